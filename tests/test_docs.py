@@ -12,7 +12,7 @@ import pytest
 import typer.main
 
 from memsteward_syncd.cli.app import build_app
-from memsteward_syncd.daemon.settings import GatewaySettings
+from memsteward_syncd.home.local import GatewaySettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,20 +4,16 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
-from memsteward_syncd.errors import HostError
-from memsteward_syncd.governance.erasure import SCRUB_PENDING
+from memsteward_syncd.domain.publication import EVERYTHING, PublishSettings
 from memsteward_syncd.governance.policy import Policy
-from memsteward_syncd.governance.publication import EVERYTHING, PublishSettings
 from memsteward_syncd.governance.steward import Steward, operator_name
 from memsteward_syncd.home import Home
 from memsteward_syncd.hub.connection import HubConnection
-from memsteward_syncd.report.files import erase_forgotten
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.sync import health
 from memsteward_syncd.sync.step import Moved, Step
 
 if TYPE_CHECKING:
-    from memsteward_syncd.embedding import Embedder
+    from memsteward_syncd.models.embedding import Embedder
 
 
 class Host:
@@ -67,48 +63,21 @@ class Host:
     def sync(
         self, *, thorough: bool = True, interrupted: Callable[[], bool] = lambda: False
     ) -> Moved:
-        """Pull, govern and push."""
-        try:
-            try:
-                moved = self.step(interrupted).sync(thorough=thorough)
-            finally:
-                self.finish_erasure()
-        except HostError as error:
-            health.note_failure(self.store, str(error))
-            raise
-        health.note_success(self.store)
-        return moved
+        return self.step(interrupted).sync(thorough=thorough)
 
     def flush(self) -> Moved:
-        """Push what was decided. If that fails, it stays queued."""
-        try:
-            return self.step().flush()
-        except HostError as error:
-            health.note_failure(self.store, str(error))
-            raise
-
-    def finish_erasure(self) -> None:
-        """Clear erased text out of the host's files."""
-        if pending := self.store.meta(SCRUB_PENDING):
-            from memsteward_syncd.exchange.projection import upkeep
-
-            upkeep.erase_forgotten(self.steward)
-            erase_forgotten(self.home, self.store)
-            self.store.scrub()
-            with self.store.transaction():
-                if self.store.meta(SCRUB_PENDING) == pending:
-                    self.store.set_meta(SCRUB_PENDING, None)
+        return self.step().flush()
 
 
 def configured_embedder(home: Home) -> "Embedder":
     """One loaded model for the process, until the operator chooses another."""
-    from memsteward_syncd.embedding.settings import EmbeddingKey, EmbeddingSettings
+    from memsteward_syncd.models.embedding.settings import EmbeddingKey, EmbeddingSettings
 
     return _embedder_for(home, EmbeddingSettings.load(home), EmbeddingKey.load(home))
 
 
 @lru_cache(maxsize=1)
 def _embedder_for(home: Home, *_settings: object) -> "Embedder":
-    from memsteward_syncd.embedding import load_embedder
+    from memsteward_syncd.models.embedding import load_embedder
 
     return load_embedder(home)

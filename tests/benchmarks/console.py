@@ -10,12 +10,11 @@ from datetime import timedelta
 from pathlib import Path
 from statistics import median
 
-from memsteward_syncd import clock
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import agents, decisions
-from memsteward_syncd.home import Home
+from memsteward_syncd.home import Home, clock
 from memsteward_syncd.host import Host
-from memsteward_syncd.proposal import Finding, Proposal
-from memsteward_syncd.store.records import Candidate
 from tests.console.client import Document, operating
 from tests.support.host import connect_home
 from tests.support.postgres import start_postgres

@@ -9,16 +9,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from memsteward_syncd.embedding import default_embedder
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.exchange.bundle.records import verify
 from memsteward_syncd.exchange.bundle.writing import write_bundle
 from memsteward_syncd.exchange.projection import folders, refresh, upkeep
 from memsteward_syncd.governance import intake
+from memsteward_syncd.governance.graph import index
+from memsteward_syncd.governance.graph.links import Graph
+from memsteward_syncd.governance.graph.mentions import find_mentions
 from memsteward_syncd.governance.submissions import Prepared, Submission
-from memsteward_syncd.graph import index
-from memsteward_syncd.graph.links import Graph
-from memsteward_syncd.graph.mentions import find_mentions
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.models.embedding import default_embedder
 from tests.support.hub import NAMESPACE, HubDriver
 from tests.support.postgres import start_postgres
 from tests.support.stores import new_steward

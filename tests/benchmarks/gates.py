@@ -13,15 +13,15 @@ from statistics import median
 
 import numpy as np
 
-from memsteward_syncd.embedding import default_embedder
+from memsteward_syncd.domain.proposal import BODY_LIMIT, Proposal
+from memsteward_syncd.gates import Neighbour, compare, inspect
 from memsteward_syncd.governance import agents, intake
-from memsteward_syncd.governance.gates import Neighbour, compare, inspect
 from memsteward_syncd.governance.submissions import Prepared, Submission
 from memsteward_syncd.home import Home
 from memsteward_syncd.host import Host
-from memsteward_syncd.proposal import BODY_LIMIT, Proposal
+from memsteward_syncd.models.embedding import default_embedder
 from tests.benchmarks.timing import interleaved
-from tests.governance.gates.labelled import ALONE, PAIRED, cases, is_right, outcomes, stores
+from tests.gates.labelled import ALONE, PAIRED, cases, is_right, outcomes, stores
 
 NAMESPACE = "bench/gates"
 # Repeated up to the limit, each of these makes some pattern start again and again.

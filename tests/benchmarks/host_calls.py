@@ -12,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance import erasure, intake, lifecycle
 from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.home import Home
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.embedded import EmbeddedHub
-from memsteward_syncd.proposal import Proposal
-from memsteward_syncd.recovery import backups, doctor, takeover
+from memsteward_syncd.operations import syncing
+from memsteward_syncd.operations.recovery import backups, doctor, takeover
 from tests.benchmarks.corpora import Synthetic
 from tests.support.host import NAMESPACE, Loop
 from tests.support.search import OwnedDatabase
@@ -93,7 +94,7 @@ def exercise(host, loop, calls, size):
         loop.submit(token, text)
         loop.found(token, text[:20])
     host.sync()
-    timed("forget", lambda: (loop.do(erasure.erase, last), host.finish_erasure()))
+    timed("forget", lambda: (loop.do(erasure.erase, last), syncing.finish_erasure(host)))
     timed("doctor", lambda: print([it.name for it in doctor.examine(host) if not it.ok], "failed"))
     timed("backup", lambda: backups.create(host.home, host.store))
     timed("take-over", lambda: takeover.take_over(host))

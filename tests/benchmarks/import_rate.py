@@ -11,9 +11,9 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from memsteward_syncd.embedding import default_embedder
 from memsteward_syncd.home import Home
 from memsteward_syncd.hub.embedded import EmbeddedHub
+from memsteward_syncd.models.embedding import default_embedder
 from tests.benchmarks import corpora
 from tests.benchmarks.search_http import run
 from tests.support.search import OwnedDatabase

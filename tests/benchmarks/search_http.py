@@ -14,8 +14,8 @@ from statistics import mean
 
 from memsteward import Client
 from memsteward._embedding import default_model_folder
-from memsteward_syncd.embedding import default_embedder
 from memsteward_syncd.home import Home
+from memsteward_syncd.models.embedding import default_embedder
 from tests.benchmarks import corpora
 from tests.benchmarks.search_quality import recall
 from tests.benchmarks.timing import interleaved

@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 from statistics import mean
 
-from memsteward_syncd.embedding import default_embedder
+from memsteward_syncd.models.embedding import default_embedder
 from tests.benchmarks import corpora
 from tests.support.postgres import start_postgres
 from tests.support.search import open_library

@@ -4,7 +4,7 @@ import pytest
 
 from memsteward_syncd.governance import lifecycle, review
 from memsteward_syncd.store import candidates, memories
-from tests.governance.gates.labelled import expand
+from tests.gates.labelled import expand
 
 OLD, NEW = "The billing API listens on port 8080.", "The billing API listens on port 9090."
 

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from memsteward_syncd.cli.app import build_app
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 
 def install(tmp_path, *options, home="/srv/memsteward", **environment):

@@ -9,10 +9,10 @@ import pytest
 from memsteward_syncd.console import serve_console, sessions
 from memsteward_syncd.console.pages import ROUTES
 from memsteward_syncd.console.settings import ConsoleSettings
-from memsteward_syncd.daemon.settings import LocalSecrets
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.gateway.server import listen
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.home.local import LocalSecrets
 from memsteward_syncd.store import audit
 from tests.console.client import signed_in
 

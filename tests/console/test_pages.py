@@ -5,14 +5,14 @@ from datetime import timedelta
 
 import pytest
 
-from memsteward_syncd import clock
 from memsteward_syncd.console import charts
-from memsteward_syncd.daemon.settings import LocalSecrets
-from memsteward_syncd.daemon.setup import set_up
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance import intake, lifecycle, review
 from memsteward_syncd.governance.agents import ensure_namespace
 from memsteward_syncd.governance.submissions import Submission, prepare
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.local import LocalSecrets
+from memsteward_syncd.operations.setup import set_up
 from memsteward_syncd.store import memories
 from tests.support.hub import refused
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsteward_syncd.errors import HubUnreachableError
+from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.governance import lifecycle, review
-from memsteward_syncd.governance.publication import PublishSettings
+from memsteward_syncd.home.errors import HubUnreachableError
 from memsteward_syncd.hub.connection import HubConnection
 from memsteward_syncd.store import candidates, memories
 from tests.console.client import signed_in

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from memsteward_syncd.console.markup import marked, plain
 from memsteward_syncd.console.pages import ROUTES
+from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.governance import lifecycle, review
-from memsteward_syncd.proposal import Finding
 from tests.console.client import signed_in
 from tests.console.sample import pages
 

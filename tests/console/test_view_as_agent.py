@@ -4,10 +4,10 @@ from itertools import product
 
 import pytest
 
-from memsteward_syncd.governance.publication import EVERYTHING
+from memsteward_syncd.domain.proposal import SENSITIVITIES
+from memsteward_syncd.domain.publication import EVERYTHING
+from memsteward_syncd.domain.records import ANONYMOUS
 from memsteward_syncd.home import Home
-from memsteward_syncd.proposal import SENSITIVITIES
-from memsteward_syncd.store.records import ANONYMOUS
 from tests.console.client import operating
 from tests.support.hub import HubDriver, refused
 from tests.support.routes import ROUTES, route_to

@@ -2,12 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from memsteward_syncd import clock
-from memsteward_syncd.curation.passes import curate_if_due
-from memsteward_syncd.curation.settings import CurationSettings
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance import intake
 from memsteward_syncd.governance.submissions import Submission
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.operations.curation.passes import curate_if_due
+from memsteward_syncd.operations.curation.settings import CurationSettings
 from tests.support.host import NAMESPACE
 
 TWINS = ("Backups are kept for 14 days.", "We retain backups for two weeks.")

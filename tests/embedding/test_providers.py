@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from memsteward._embedding import default_model_folder
-from memsteward_syncd.embedding import (
+from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import EmbeddingError, HostError, UsageError
+from memsteward_syncd.models.embedding import (
     EmbeddingSettings,
     default_embedder,
     embedding_text,
     load_embedder,
 )
-from memsteward_syncd.embedding.choice import choose
-from memsteward_syncd.errors import EmbeddingError, HostError, UsageError
-from memsteward_syncd.home import Home
+from memsteward_syncd.models.embedding.choice import choose
 from tests.support.embedding import word_vector
 
 KEY = "-".join(["not", "a", "real", "key"])

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.bundle import lines
 from memsteward_syncd.exchange.bundle.records import verify
 from memsteward_syncd.exchange.bundle.spreadsheet import as_cell, write_csv
@@ -17,6 +16,7 @@ from memsteward_syncd.exchange.importing.feed import Feed, Options
 from memsteward_syncd.exchange.importing.run import run_import
 from memsteward_syncd.exchange.readers import open_reading
 from memsteward_syncd.governance import erasure, lifecycle, review
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import audit, candidates, memories
 from tests.support.hub import NAMESPACE
 from tests.support.reading import made_up_key

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.exchange.parsing.text import RECORD_LIMIT
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home.errors import HostError, UsageError
 from tests.support.reading import read, write, write_lines
 
 ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.capture import endpoint as endpoints
 from memsteward_syncd.exchange.capture.cues import judge
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
 from memsteward_syncd.exchange.capture.observe import Observer
+from memsteward_syncd.home.errors import HostError
 from tests.support.reading import claude_turn, made_up_key, sort_items, write, write_lines
 
 DECISION = "We decided to fire on Fridays because gas is cheaper."

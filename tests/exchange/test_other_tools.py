@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from tests.support.reading import read, unlocked_memory, write, write_database, write_lines
 
 

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.exchange.projection import choices, folders, markup, notes, refresh, upkeep
 from memsteward_syncd.exchange.projection.files import Tree
 from memsteward_syncd.governance import erasure, lifecycle, review
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import candidates, memories
 from tests.support.host import NAMESPACE
 from tests.support.leaks import places_holding

@@ -3,9 +3,9 @@
 import httpx
 import pytest
 
-from memsteward_syncd.errors import HubRefusedError
 from memsteward_syncd.gateway import GatewayServer, create_app
 from memsteward_syncd.gateway.following import HomeBackend
+from memsteward_syncd.home.errors import HubRefusedError
 from tests.support.gateway import ANON_KEY
 from tests.support.host import eventually
 

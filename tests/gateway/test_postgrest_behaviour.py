@@ -12,9 +12,9 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
-from memsteward_syncd.errors import EmbeddingError, HostError
 from memsteward_syncd.gateway import DatabaseBackend, GatewayServer, create_app
 from memsteward_syncd.gateway.body import MAX_REQUEST_BYTES
+from memsteward_syncd.home.errors import EmbeddingError, HostError
 from tests.support.gateway import ANON_KEY, SECRET_KEY, serve_gateway, serve_service_api
 
 FUNCTIONS = """

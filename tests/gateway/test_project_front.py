@@ -11,10 +11,10 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from memsteward_syncd.embedding import default_embedder
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.gateway import GatewayServer, create_app
 from memsteward_syncd.gateway.project import ProjectBackend
+from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.models.embedding import default_embedder
 from tests.support.gateway import ANON_KEY, SECRET_KEY, legacy_key, serve_gateway
 from tests.support.search import Library
 

@@ -1,6 +1,7 @@
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance import erasure, intake, lifecycle, review
 from memsteward_syncd.governance.submissions import Submission
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.operations import syncing
 from memsteward_syncd.store import audit, candidates
 from tests.support.hub import refused
 from tests.support.leaks import places_holding
@@ -22,7 +23,7 @@ def test_forget_leaves_no_trace_of_any_revision_or_candidate(loop, cli):
     intake.submit(loop.steward, batch[60:])
     loop.do(lifecycle.edit, memory_id, {"body": SECOND})
     loop.found(peer, "locker")
-    loop.host.sync()
+    syncing.sync(loop.host)
     words = ("zebrafinch", "quokkaland", "walrusnotes", "narwhaltag")
     assert all(places_holding(loop, word) for word in words)
 
@@ -41,7 +42,7 @@ def test_an_erasure_cut_short_is_finished_by_the_next_sync(loop):
     memory_id = loop.remember(loop.agent("builder"), FIRST)
     erasure.erase(loop.steward, memory_id)
     assert places_holding(loop, "zebrafinch")
-    loop.host.sync()
+    syncing.sync(loop.host)
     assert places_holding(loop, "zebrafinch") == []
 
 
@@ -50,7 +51,7 @@ def test_forgotten_text_does_not_come_back_by_itself(loop):
     loop.do(erasure.erase, loop.remember(token, FIRST))
     again = Submission("acme/web", Proposal(body=FIRST, source="notes.md"), "import", approve=True)
     assert intake.submit(loop.steward, [again])[0].status == "rejected"
-    loop.host.sync()
+    syncing.sync(loop.host)
     assert places_holding(loop, "zebrafinch") == []
     assert loop.propose(token, FIRST)["status"] == "pending"
 

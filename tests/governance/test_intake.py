@@ -2,10 +2,10 @@ import secrets
 
 import pytest
 
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance import agents, intake, lifecycle, review
 from memsteward_syncd.governance.submissions import Submission
-from memsteward_syncd.proposal import Proposal
-from memsteward_syncd.statistics import support
+from memsteward_syncd.operations.statistics import support
 from memsteward_syncd.store import candidates, memories
 from tests.support.leaks import places_holding
 

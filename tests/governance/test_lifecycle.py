@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, StaleError
 from memsteward_syncd.governance import agents, erasure, lifecycle, quarantine
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, StaleError
 from memsteward_syncd.store import candidates, memories
 from tests.support.hub import refused
 

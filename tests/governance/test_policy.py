@@ -1,9 +1,9 @@
 import pytest
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance import agents, review
 from memsteward_syncd.governance.policy import Policy, Standing
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home.errors import HostError
 
 FACT = "The billing service retries failed charges three times."
 FRESH = Standing(auto_per_day=200, approved_today=0)

@@ -1,9 +1,9 @@
 import itertools
 
-from memsteward_syncd.excerpts import summary_of, title_of
-from memsteward_syncd.governance.publication import PublishSettings, may_read
-from memsteward_syncd.proposal import SENSITIVITIES, Proposal
-from memsteward_syncd.store.records import Agent
+from memsteward_syncd.domain.excerpts import summary_of, title_of
+from memsteward_syncd.domain.proposal import SENSITIVITIES, Proposal
+from memsteward_syncd.domain.publication import PublishSettings, may_read
+from memsteward_syncd.domain.records import Agent
 from tests.support.leaks import places_holding
 
 LONG = "# Queue runbook\n\n" + "Workers drain the queue in order. " * 40 + "The key is platypus."

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, StaleError
 from memsteward_syncd.governance import cards, erasure, lifecycle, review
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, StaleError
 from memsteward_syncd.host import Host
-from memsteward_syncd.statistics import support
+from memsteward_syncd.operations.statistics import support
 from memsteward_syncd.store import audit, candidates, memories
 
 RULE = "Releases need two approvals from the platform team."

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsteward_syncd.graph.mentions import MENTION_LIMIT, find_mentions
+from memsteward_syncd.governance.graph.mentions import MENTION_LIMIT, find_mentions
 
 
 def found(text, kind=None, title="T", source="s", titled=True):

@@ -8,9 +8,10 @@ from itertools import pairwise
 import pytest
 
 from memsteward.models import Related
+from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.governance import erasure, lifecycle
-from memsteward_syncd.governance.publication import PublishSettings
-from memsteward_syncd.graph.links import Graph
+from memsteward_syncd.governance.graph.links import Graph
+from memsteward_syncd.operations import syncing
 from memsteward_syncd.store import memories
 from tests.support.host import NAMESPACE
 from tests.support.hub import refused
@@ -137,7 +138,7 @@ def test_links_follow_edits_withdrawals_and_forgetting(web):
     assert web.links(name="okapi") == ["Billing uses Okapi"]
     assert len(list(Graph(web.loop.store).of_name(NAMESPACE, "okapi"))) == 1
     web.loop.do(erasure.erase, memory_id)
-    web.loop.host.finish_erasure()
+    syncing.finish_erasure(web.loop.host)
     assert places_holding(web.loop, "Okapi") == places_holding(web.loop, "Zebra") == []
     assert web.loop.call("memory_corrections", web.bo)[-1]["change"] == "forgotten"
 

@@ -14,8 +14,8 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from memsteward_syncd.errors import HostError, HubUnreachableError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError, HubUnreachableError
 from memsteward_syncd.hub.embedded import EmbeddedHub, places
 from memsteward_syncd.hub.embedded.binaries import ensure_binaries, is_installed
 from memsteward_syncd.hub.embedded.lifecycle import EmbeddedSettings, abandoned_clusters

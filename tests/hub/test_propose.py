@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from memsteward.models import Kind, Layer, Scope, Sensitivity
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.domain.proposal import Proposal
 from tests.support.hub import refused
 
 WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(sys.maxunicode))))

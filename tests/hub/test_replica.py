@@ -5,8 +5,8 @@ import time
 import httpx
 import pytest
 
-from memsteward_syncd.embedding import default_embedder
 from memsteward_syncd.hub.embedded.binaries import ensure_binaries
+from memsteward_syncd.models.embedding import default_embedder
 from tests.support.gateway import ANON_KEY, serve_gateway
 from tests.support.hub import HubDriver
 from tests.support.postgres import Database, PostgresServer, scratch_cluster, start_postgres

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from memsteward_syncd.errors import HubRefusedError, NotFoundError, UsageError
+from memsteward_syncd.home.errors import HubRefusedError, NotFoundError, UsageError
 from memsteward_syncd.hub import reporters, schema
 from tests.support.hub import HubDriver, refused
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from memsteward_syncd.errors import HostError, HubRefusedError, HubUnreachableError
+from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
 from memsteward_syncd.hub import schema
 from tests.support.hub import HubDriver, refused
 from tests.support.postgres import start_postgres

@@ -13,8 +13,8 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from memsteward_syncd.errors import HostError, HubRefusedError, HubUnreachableError
 from memsteward_syncd.gateway import GatewayServer
+from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
 from memsteward_syncd.hub.transports import postgres as postgres_transport
 from memsteward_syncd.hub.transports.postgres import PostgresTransport
 from memsteward_syncd.hub.transports.supabase import SupabaseTransport

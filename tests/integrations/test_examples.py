@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from memsteward_syncd.daemon.runner import running
-from memsteward_syncd.daemon.settings import GatewaySettings
+from memsteward_syncd.gateway.openapi import document, for_platform
 from memsteward_syncd.governance import agents
-from memsteward_syncd.integrations.openapi import document, for_platform
+from memsteward_syncd.home.local import GatewaySettings
 from tests.support.gateway import ANON_KEY
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

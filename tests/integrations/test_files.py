@@ -9,8 +9,8 @@ import tomllib
 import pytest
 
 from memsteward._credentials import Credentials
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.home import Home, write_private
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.integrations import clients
 from memsteward_syncd.integrations.edits import jsonc
 from memsteward_syncd.integrations.project import Choices, Integration

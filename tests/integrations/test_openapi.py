@@ -5,8 +5,8 @@ import json
 import pytest
 from openapi_spec_validator import validate
 
-from memsteward_syncd.errors import UsageError
-from memsteward_syncd.integrations.openapi import document, for_platform
+from memsteward_syncd.gateway.openapi import document, for_platform
+from memsteward_syncd.home.errors import UsageError
 
 URL, KEY = "https://abc.supabase.example", "sb_publishable_example"
 

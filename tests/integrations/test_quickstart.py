@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from memsteward_syncd.errors import EmbeddingError
+from memsteward_syncd.home.errors import EmbeddingError
 from memsteward_syncd.integrations.record import IntegrationSettings
-from memsteward_syncd.report.settings import ReportSettings
+from memsteward_syncd.operations.report.settings import ReportSettings
 from tests.support.gateway import ANON_KEY, SECRET_KEY, serve_service_api
 
 

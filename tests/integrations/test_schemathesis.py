@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from memsteward import Client
-from memsteward_syncd.embedding import default_embedder
+from memsteward_syncd.models.embedding import default_embedder
 from tests.support.gateway import ANON_KEY, serve_gateway
 
 CHECKS = "not_a_server_error,content_type_conformance,response_schema_conformance"

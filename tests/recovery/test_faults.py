@@ -15,12 +15,12 @@ import httpx
 import psycopg
 import pytest
 
-from memsteward_syncd.daemon.settings import LocalSecrets
 from memsteward_syncd.governance import agents
+from memsteward_syncd.home.local import LocalSecrets
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubSettings
 from memsteward_syncd.hub.embedded import EmbeddedHub
-from memsteward_syncd.recovery import drift
+from memsteward_syncd.operations.recovery import drift
 from memsteward_syncd.store import audit
 from memsteward_syncd.sync.anchoring import check_chain
 from tests.support.cutting import CuttingRelay

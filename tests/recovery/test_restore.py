@@ -3,12 +3,12 @@ import zipfile
 
 import pytest
 
-from memsteward_syncd.errors import FencedError
+from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.governance import agents, erasure, lifecycle, review
-from memsteward_syncd.governance.publication import PublishSettings
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import FencedError
 from memsteward_syncd.host import Host
-from memsteward_syncd.recovery import backups, takeover
+from memsteward_syncd.operations.recovery import backups, takeover
 from memsteward_syncd.store import audit, memories
 from tests.support.host import connect_home
 from tests.support.hub import refused

@@ -5,13 +5,13 @@ from typing import get_args
 import pytest
 from markdown_it import MarkdownIt
 
-from memsteward_syncd import clock
 from memsteward_syncd.governance import review
-from memsteward_syncd.report import files
-from memsteward_syncd.report.phrases import phrases
-from memsteward_syncd.report.schedule import write_if_due
-from memsteward_syncd.report.settings import Language, ReportSettings
-from tests.governance.gates.labelled import expand
+from memsteward_syncd.home import clock
+from memsteward_syncd.operations.report import files
+from memsteward_syncd.operations.report.phrases import phrases
+from memsteward_syncd.operations.report.schedule import write_if_due
+from memsteward_syncd.operations.report.settings import Language, ReportSettings
+from tests.gates.labelled import expand
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsteward_syncd.embedding import default_embedder
+from memsteward_syncd.models.embedding import default_embedder
 from tests.support.hub import refused
 from tests.support.search import open_library
 

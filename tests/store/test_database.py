@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store.database import Store, format_version
 
 

@@ -17,7 +17,7 @@ NAMESPACE = "acme/web"
 
 def connect_home(home, database, *, publish_everything=True):
     """Point a home at a test database. With `publish_everything` it acts like the embedded hub."""
-    from memsteward_syncd.governance.publication import EVERYTHING
+    from memsteward_syncd.domain.publication import EVERYTHING
     from memsteward_syncd.hub.connection import HubSettings
 
     HubSettings(database_url=database.url).save(home)

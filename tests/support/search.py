@@ -45,7 +45,7 @@ class Library:
 
     def add_all(self, memories, vectors=None):
         if vectors is None and self.embedder:
-            from memsteward_syncd.embedding import embedding_text
+            from memsteward_syncd.models.embedding import embedding_text
 
             texts = [embedding_text(m["title"], m["body"] or m["summary"]) for m in memories]
             vectors = self.embedder.embed(texts)

@@ -10,8 +10,8 @@ from tests.support.hub import NAMESPACE
 @contextmanager
 def new_steward(root):
     """Its gates compare by wording, since it has no embedder."""
+    from memsteward_syncd.domain.publication import EVERYTHING
     from memsteward_syncd.governance.policy import Policy
-    from memsteward_syncd.governance.publication import EVERYTHING
     from memsteward_syncd.governance.steward import Steward
     from memsteward_syncd.home import Home
     from memsteward_syncd.store.database import Store
@@ -32,11 +32,11 @@ def steward(tmp_path):
 
 def remember(steward, body, namespace=NAMESPACE, owner=None, **fields):
     """Add a memory, approving it whatever holds it. Returns its id, or its twin's."""
-    from memsteward_syncd.errors import HostError
+    from memsteward_syncd.domain.proposal import Proposal
+    from memsteward_syncd.domain.records import Past
     from memsteward_syncd.governance import intake, review
     from memsteward_syncd.governance.submissions import Submission
-    from memsteward_syncd.proposal import Proposal
-    from memsteward_syncd.store.records import Past
+    from memsteward_syncd.home.errors import HostError
 
     content = Proposal(body=body, **{"source": "handbook"} | fields)
     submission = Submission(namespace, content, "import", approve=True, past=Past(owner=owner))

@@ -9,11 +9,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, HubUnreachableError
+from memsteward_syncd.domain.publication import EVERYTHING, PublishSettings
 from memsteward_syncd.governance import erasure, lifecycle, quarantine, review
-from memsteward_syncd.governance.publication import EVERYTHING, PublishSettings
-from memsteward_syncd.home import Home
+from memsteward_syncd.home import Home, clock
+from memsteward_syncd.home.errors import HostError, HubUnreachableError
 from memsteward_syncd.host import Host
 from memsteward_syncd.store import agents, audit, candidates, memories
 from tests.support.host import Loop, connect_home

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 import numpy
 import pytest
 
-from memsteward_syncd.errors import FencedError, HubUnreachableError
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.publication import EVERYTHING
 from memsteward_syncd.governance import agents, erasure, intake, lifecycle
-from memsteward_syncd.governance.publication import EVERYTHING
 from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import FencedError, HubUnreachableError
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection
-from memsteward_syncd.proposal import Proposal
 from memsteward_syncd.store import audit
 from memsteward_syncd.sync import health
 from tests.support.host import NAMESPACE, Loop

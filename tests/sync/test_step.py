@@ -3,12 +3,13 @@ import sqlite3
 
 import pytest
 
-from memsteward_syncd.errors import EmbeddingError, FencedError, HostError, HubUnreachableError
-from memsteward_syncd.governance import gates, lifecycle
-from memsteward_syncd.governance.publication import PublishSettings
+from memsteward_syncd import gates
+from memsteward_syncd.domain.publication import PublishSettings
+from memsteward_syncd.governance import lifecycle
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import EmbeddingError, FencedError, HostError, HubUnreachableError
 from memsteward_syncd.host import Host
-from memsteward_syncd.status import status
+from memsteward_syncd.operations.status import status
 from memsteward_syncd.store import audit
 from tests.support.host import connect_home
 

@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memsteward_syncd.errors import HostError, HubUnreachableError
+from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.governance import agents, quarantine, working_state
-from memsteward_syncd.governance.publication import PublishSettings
+from memsteward_syncd.home.errors import HostError, HubUnreachableError
+from memsteward_syncd.operations import syncing
 from memsteward_syncd.sync import working_state as mirror
 
 SECRET = "gh" + "p_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
@@ -156,7 +157,7 @@ def test_an_older_mirror_catches_up_and_brings_no_dropped_text_back(loop, ana):
     connection.executemany(f"INSERT INTO work_events VALUES ({','.join('?' * len(rows[0]))})", rows)
     loop.store.set_meta("work_stamp", stamp)
     loop.host.sync()
-    loop.host.finish_erasure()
+    syncing.finish_erasure(loop.host)
     assert mirrored(loop) == 2
     assert "zebra" not in hub_text(loop) and b"zebra" not in host_bytes(loop)
 

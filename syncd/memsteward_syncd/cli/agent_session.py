@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -83,8 +83,8 @@ def agent_endpoint(credentials: "Credentials | None") -> Iterator[tuple[str, str
         yield credentials.url, credentials.key, credentials.token
         return
 
-    from memsteward_syncd.daemon.local import local_endpoint
     from memsteward_syncd.home import Home
+    from memsteward_syncd.operations.local_endpoint import local_endpoint
 
     home = Home(Path(credentials.home)) if credentials and credentials.home else Home.locate()
     with local_endpoint(home) as local:

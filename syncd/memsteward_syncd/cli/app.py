@@ -15,7 +15,7 @@ import typer
 
 from memsteward_syncd.cli import commands
 from memsteward_syncd.cli.output import note
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 _FIRST_IN_HELP = ("run", "sync", "agent_memory", "review", "memories", "lifecycle")
 

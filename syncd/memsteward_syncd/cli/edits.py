@@ -6,7 +6,7 @@ import typer
 
 from memsteward_syncd.cli.agent_session import text_or_stdin
 from memsteward_syncd.cli.operating import moment
-from memsteward_syncd.errors import UsageError
+from memsteward_syncd.home.errors import UsageError
 
 BodyOption = Annotated[str | None, typer.Option(help="The new text; `-` reads standard input.")]
 TitleOption = Annotated[str | None, typer.Option(help="Empty: take it from the body.")]

@@ -8,9 +8,9 @@ import typer
 
 from memsteward_syncd.cli.operating import publish
 from memsteward_syncd.cli.output import emit, note, say
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.importing.feed import OUTCOMES, Feed, Options, Remark, Report
 from memsteward_syncd.exchange.importing.run import Progress, import_and_push
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 
 _LISTED = 20

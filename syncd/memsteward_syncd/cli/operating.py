@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsteward_syncd import clock
 from memsteward_syncd.cli.output import note
-from memsteward_syncd.errors import HostError, UsageError
-from memsteward_syncd.home import Home
+from memsteward_syncd.home import Home, clock
+from memsteward_syncd.home.errors import HostError, UsageError
 
 if TYPE_CHECKING:
     from memsteward_syncd.host import Host

@@ -13,13 +13,13 @@ from memsteward._mcp.server import Tool, ToolError, build_server
 from memsteward._mcp.stdio import serve
 from memsteward._rpcs.arguments import about
 from memsteward_syncd.cli.operating import changing, open_host
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import review
 from memsteward_syncd.governance.cards import card
 from memsteward_syncd.governance.steward import Steward, operator_name
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 from memsteward_syncd.store import candidates
-from memsteward_syncd.store.records import Candidate
 
 Json = dict[str, Any]
 Seen = Annotated[str, about("`seen` of the card that the user decided on.")]

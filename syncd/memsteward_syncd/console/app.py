@@ -18,7 +18,7 @@ from memsteward_syncd.console.pages import ROUTES, Handler
 from memsteward_syncd.console.sessions import Notice, Session, Sessions, matches
 from memsteward_syncd.console.settings import ConsoleSettings
 from memsteward_syncd.console.visit import Visit
-from memsteward_syncd.errors import HostError, NotFoundError, UsageError
+from memsteward_syncd.home.errors import HostError, NotFoundError, UsageError
 from memsteward_syncd.host import Host
 
 # The longest memory, at 12 bytes for each percent-encoded character, fits.

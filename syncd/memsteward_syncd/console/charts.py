@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-from memsteward_syncd import clock
 from memsteward_syncd.console.rendering import local
+from memsteward_syncd.domain.records import Memory
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import candidates
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory
 
 _DAYS = 14
 # Of a timeline's width, in percent.

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance.cards import Card
-from memsteward_syncd.store.records import Candidate, Memory
-from memsteward_syncd.wording.diff import Piece, word_diff
+from memsteward_syncd.text.diff import Piece, word_diff
 
 # Unchanged text that is kept on each side of a change.
 _CONTEXT = 160

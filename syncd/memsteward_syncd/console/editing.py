@@ -9,9 +9,9 @@ from starlette.responses import Response
 
 from memsteward_syncd.console.rendering import local
 from memsteward_syncd.console.visit import Visit
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance.screening import FindingsError
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home.errors import HostError, UsageError
 
 _LINES = ("title", "source", "kind", "layer", "scope", "sensitivity")
 _TEXTS = ("body", "summary")

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from markupsafe import Markup, escape
 
-from memsteward_syncd.proposal import Finding
-from memsteward_syncd.wording.folding import INVISIBLE
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.text.folding import INVISIBLE
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]+")
 # Emoji, keycaps and several scripts need one or two of these after a character.

@@ -13,9 +13,9 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from memsteward.models import Gate, Kind, Layer, Scope, Sensitivity
-from memsteward_syncd import clock
 from memsteward_syncd.console import markup
-from memsteward_syncd.excerpts import title_of
+from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.home import clock
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _SPANS = ((86_400, "d"), (3_600, "h"), (60, "min"))

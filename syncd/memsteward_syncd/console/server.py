@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from memsteward_syncd.console.app import create_app
 from memsteward_syncd.console.sessions import Sessions
 from memsteward_syncd.console.settings import ConsoleSettings
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.gateway import GatewayServer
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 
 _IDLE_HOSTS = 2

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
-from memsteward_syncd.config import Section
+from memsteward_syncd.home.config import Section
 
 
 class ConsoleSettings(Section):

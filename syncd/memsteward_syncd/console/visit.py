@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 from starlette.responses import RedirectResponse, Response
 
-from memsteward_syncd import clock
 from memsteward_syncd.console.rendering import render
 from memsteward_syncd.console.sessions import Notice, Session
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, UsageError
 from memsteward_syncd.host import Host
 from memsteward_syncd.sync.health import describe
 

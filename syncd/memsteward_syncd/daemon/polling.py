@@ -7,9 +7,10 @@ from datetime import timedelta
 
 from apscheduler.schedulers.base import BaseScheduler
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
+from memsteward_syncd.operations import syncing
 from memsteward_syncd.sync import backoff
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ class Poller:
             self.schedule(pause)
 
     def _sync(self) -> bool:
-        moved = self._host.sync(thorough=False, interrupted=self._stopping.is_set)
+        moved = syncing.sync(self._host, thorough=False, interrupted=self._stopping.is_set)
         self._stuck = bool(moved.stuck)
         active = bool(moved.pulled or moved.pushed or moved.working_state)
         if active or self._failures:

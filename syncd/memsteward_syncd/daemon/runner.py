@@ -9,22 +9,20 @@ from contextlib import ExitStack, contextmanager
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from memsteward_syncd import clock
 from memsteward_syncd.console import serve_console
-from memsteward_syncd.daemon import presence
-from memsteward_syncd.daemon.jobs import JOBS, STOPPING
 from memsteward_syncd.daemon.polling import EXECUTOR, Poller
-from memsteward_syncd.daemon.presence import Presence
-from memsteward_syncd.daemon.serving import anon_key, gateway_app
-from memsteward_syncd.daemon.settings import GatewaySettings
-from memsteward_syncd.daemon.setup import set_up
-from memsteward_syncd.errors import EmbeddingError
 from memsteward_syncd.gateway import GatewayServer
 from memsteward_syncd.gateway.server import listen
-from memsteward_syncd.home import Home
+from memsteward_syncd.home import Home, clock, presence
+from memsteward_syncd.home.errors import EmbeddingError
+from memsteward_syncd.home.local import GatewaySettings
+from memsteward_syncd.home.presence import Presence
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection
 from memsteward_syncd.hub.embedded import EmbeddedHub
+from memsteward_syncd.operations.jobs import JOBS, STOPPING
+from memsteward_syncd.operations.serving import anon_key, gateway_app
+from memsteward_syncd.operations.setup import set_up
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.domain.proposal import Proposal
 
 State = Literal["current", "waiting", "rejected", "archived", "superseded", "forgotten"]
 

@@ -13,15 +13,15 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from memsteward._mcp.http import McpEndpoint
-from memsteward_syncd.errors import UsageError
 from memsteward_syncd.gateway.backend import Backend
 from memsteward_syncd.gateway.body import MAX_REQUEST_BYTES
 from memsteward_syncd.gateway.errors import ApiError
 from memsteward_syncd.gateway.query_embedding import QueryEmbedder
 from memsteward_syncd.gateway.rpc import RpcEndpoint, to_response
+from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.embedding import Embedder
+    from memsteward_syncd.models.embedding import Embedder
 
 Lifespan = Callable[[], AbstractAsyncContextManager[object]]
 
@@ -87,7 +87,7 @@ async def _no_tables(_: Request) -> Response:
 
 
 def _openapi(request: Request) -> Response:
-    from memsteward_syncd.integrations.openapi import document
+    from memsteward_syncd.gateway.openapi import document
 
     try:
         return JSONResponse(document(str(request.base_url)))

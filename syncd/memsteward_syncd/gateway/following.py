@@ -6,12 +6,12 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.gateway.backend import Backend, Reply
 from memsteward_syncd.gateway.database import DatabaseBackend
 from memsteward_syncd.gateway.errors import ApiError, hub_unavailable
 from memsteward_syncd.gateway.project import ProjectBackend
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub import schema
 from memsteward_syncd.hub.connection import HubConnection, Stamp, file_stamp
 

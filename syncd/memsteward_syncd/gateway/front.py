@@ -5,12 +5,12 @@ import sys
 import threading
 from collections.abc import Callable
 
-from memsteward_syncd.embedding import Embedder, load_embedder
-from memsteward_syncd.errors import EmbeddingError, HostError
 from memsteward_syncd.gateway.app import create_app
 from memsteward_syncd.gateway.project import ProjectBackend
 from memsteward_syncd.gateway.server import GatewayServer, listen
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import EmbeddingError, HostError
+from memsteward_syncd.models.embedding import Embedder, load_embedder
 
 
 def serve_project(

@@ -9,9 +9,9 @@ from typing import Any
 import httpx
 from pydantic_core import to_json
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.gateway.backend import AGENT_RPC_PREFIX, Reply
 from memsteward_syncd.gateway.errors import ApiError, hub_unavailable, unknown_function
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub.transports.project import key_role, parse_key, parse_project_url
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from memsteward_syncd.errors import EmbeddingError
+from memsteward_syncd.home.errors import EmbeddingError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.embedding import Embedder
+    from memsteward_syncd.models.embedding import Embedder
 
 log = logging.getLogger(__name__)
 

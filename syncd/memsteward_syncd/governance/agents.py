@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from memsteward_syncd import clock
-from memsteward_syncd.config import describe_invalid
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.records import Agent, Namespace
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import agents, audit
-from memsteward_syncd.store.records import Agent, Namespace
 
 
 def new_token() -> str:

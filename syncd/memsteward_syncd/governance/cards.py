@@ -3,13 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from memsteward_syncd import clock
-from memsteward_syncd.excerpts import title_of
-from memsteward_syncd.governance.publication import Publication, describe_readers
+from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.publication import Publication, describe_readers
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import candidates, memories
-from memsteward_syncd.store.records import Candidate, Memory
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, StaleError
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import Candidate, Memory, Past
 from memsteward_syncd.governance import lifecycle, revisions
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import Finding, Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, StaleError
 from memsteward_syncd.store import audit, candidates, memories
-from memsteward_syncd.store.records import Candidate, Memory, Past
 
 _TWIN_REJECTED = Finding(
     gate="policy", rule="twin_rejected", message="What it repeats was rejected."

@@ -2,12 +2,12 @@
 
 from uuid import UUID
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import NotFoundError
+from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import decisions
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import audit, candidates, ids, memories, outbox
-from memsteward_syncd.store.records import Candidate
 
 # Set with the erasure and cleared once the files are clean, so that a crash between is made good.
 SCRUB_PENDING = "scrub_pending"

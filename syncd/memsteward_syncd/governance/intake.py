@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from memsteward_syncd import clock
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.domain.records import Agent, Candidate
 from memsteward_syncd.governance import decisions
 from memsteward_syncd.governance.agents import ensure_namespace
 from memsteward_syncd.governance.policy import Rules, Standing
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission, has_secret, prepare
 from memsteward_syncd.governance.twins import Twins
-from memsteward_syncd.proposal import Finding
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import agents, candidates, memories
-from memsteward_syncd.store.records import Agent, Candidate
 
 POLICY_ACTOR = "policy"
 # What the operator's approval in advance does not override.

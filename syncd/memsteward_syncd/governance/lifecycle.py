@@ -8,13 +8,13 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, StaleError
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.governance import revisions, screening
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, StaleError
 from memsteward_syncd.store import candidates, memories
-from memsteward_syncd.store.records import Memory
 
 
 def edit(

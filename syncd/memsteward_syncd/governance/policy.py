@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, StrictBool, StringConstraints, ValidationError
 
 from memsteward.models import Kind, Layer, Scope, Sensitivity
-from memsteward_syncd.config import describe_invalid, read_toml
-from memsteward_syncd.errors import HostError
-from memsteward_syncd.proposal import NAME_PATTERN, SENSITIVITIES, Finding, Proposal
+from memsteward_syncd.domain.proposal import NAME_PATTERN, SENSITIVITIES, Finding, Proposal
+from memsteward_syncd.home.config import describe_invalid, read_toml
+from memsteward_syncd.home.errors import HostError
 
 Preset = Literal["governed-auto", "review-all"]
 # Secrets, injections and conflicts are never let through unseen.

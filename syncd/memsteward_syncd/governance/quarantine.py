@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.records import Memory, Record, Revision, Time
 from memsteward_syncd.governance import decisions, lifecycle, review, revisions
 from memsteward_syncd.governance.agents import revoke
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import agents, audit, candidates, memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory, Record, Revision, Time
 
 
 class Quarantine(Record):

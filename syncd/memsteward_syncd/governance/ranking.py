@@ -1,10 +1,10 @@
 """The waiting candidates in the order in which a person should look at them."""
 
-from memsteward_syncd import clock
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance.cards import Card
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import candidates
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Candidate, Memory
 
 
 def ranked_ids(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from memsteward_syncd import clock
-from memsteward_syncd.excerpts import title_of
+from memsteward_syncd.domain.excerpts import title_of
 from memsteward_syncd.governance.policy import POLICY_RULES, Policy, Standing
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import agents, candidates
 from memsteward_syncd.store.database import Store
 

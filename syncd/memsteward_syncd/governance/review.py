@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from memsteward_syncd.errors import HostError, StaleError
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance import cards, decisions, lifecycle, revisions, screening
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home.errors import HostError, StaleError
 from memsteward_syncd.store import candidates, memories
-from memsteward_syncd.store.records import Candidate, Memory
 
 
 def approve(

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from memsteward_syncd import clock
-from memsteward_syncd.config import describe_invalid
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import Memory, Revision
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import audit, memories
-from memsteward_syncd.store.records import Memory, Revision
 
 
 def create(steward: Steward, memory: Memory, earlier: Sequence[Revision] = ()) -> Memory:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from memsteward_syncd.errors import HostError
-from memsteward_syncd.governance import gates, revisions
-from memsteward_syncd.proposal import SOURCE_LIMIT, Proposal
+from memsteward_syncd import gates
+from memsteward_syncd.domain.proposal import SOURCE_LIMIT, Proposal
+from memsteward_syncd.governance import revisions
+from memsteward_syncd.home.errors import HostError
 
 
 class FindingsError(HostError):

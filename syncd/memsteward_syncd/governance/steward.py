@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.governance.policy import Policy
-from memsteward_syncd.governance.publication import PublishSettings
 from memsteward_syncd.store.database import Store
 
 if TYPE_CHECKING:
-    from memsteward_syncd.embedding import Embedder
+    from memsteward_syncd.models.embedding import Embedder
 
 
 @dataclass(frozen=True)

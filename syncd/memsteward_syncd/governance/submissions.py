@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import EmbeddingError
-from memsteward_syncd.excerpts import title_of
-from memsteward_syncd.governance import gates
-from memsteward_syncd.proposal import Finding, Proposal
-from memsteward_syncd.store.records import Past
+from memsteward_syncd import gates
+from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import Past
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import EmbeddingError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.embedding import Embedder
+    from memsteward_syncd.models.embedding import Embedder
     from memsteward_syncd.store.neighbours import Vector
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def has_secret(findings: Sequence[Finding]) -> bool:
 
 
 def text_to_embed(content: Proposal) -> str:
-    from memsteward_syncd.embedding import embedding_text
+    from memsteward_syncd.models.embedding import embedding_text
 
     return embedding_text(title_of(content), content.body)
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
-from memsteward_syncd.governance import decisions, gates
+from memsteward_syncd import gates
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.domain.records import Candidate, Record
+from memsteward_syncd.governance import decisions
 from memsteward_syncd.governance.intake import POLICY_ACTOR
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import has_secret
-from memsteward_syncd.proposal import Finding
 from memsteward_syncd.store import candidates, memories
-from memsteward_syncd.store.records import Candidate, Record
 
 
 class Feedback(Record):

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from memsteward_syncd import clock
-from memsteward_syncd.governance import gates
-from memsteward_syncd.governance.publication import PublishSettings, may_read
-from memsteward_syncd.proposal import Finding, Proposal
+from memsteward_syncd import gates
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.publication import PublishSettings, may_read
+from memsteward_syncd.domain.records import Agent, Candidate, Memory
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import candidates, memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Agent, Candidate, Memory
 
 if TYPE_CHECKING:
     from memsteward_syncd.store.neighbours import Vector

@@ -3,13 +3,13 @@
 from typing import Any
 
 from memsteward.models import Screening
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, NotFoundError
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.gates import inspect_text
 from memsteward_syncd.governance import quarantine
 from memsteward_syncd.governance.erasure import SCRUB_PENDING
-from memsteward_syncd.governance.gates import inspect_text
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import Finding
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, NotFoundError
 from memsteward_syncd.store import agents, audit, ids, work
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.work import Fields, WorkEvent

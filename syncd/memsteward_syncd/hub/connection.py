@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from memsteward_syncd.config import Section
-from memsteward_syncd.errors import HostError, HubRefusedError, HubUnreachableError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.config import Section
+from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
 
 if TYPE_CHECKING:
     from memsteward_syncd.hub.transports import Transport

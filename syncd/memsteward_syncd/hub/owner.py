@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 import psycopg
 from psycopg import sql
 
-from memsteward_syncd.errors import HubRefusedError, HubUnreachableError
+from memsteward_syncd.home.errors import HubRefusedError, HubUnreachableError
 from memsteward_syncd.hub.transports.database_url import connection_failure, parse_database_url
 
 Connection = psycopg.Connection[tuple[Any, ...]]

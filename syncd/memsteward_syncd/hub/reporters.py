@@ -5,9 +5,9 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
-from memsteward_syncd.errors import NotFoundError, UsageError
+from memsteward_syncd.domain.proposal import NAME_PATTERN
+from memsteward_syncd.home.errors import NotFoundError, UsageError
 from memsteward_syncd.hub.owner import login_url, owner_session, set_password
-from memsteward_syncd.proposal import NAME_PATTERN
 
 
 @dataclass(frozen=True)

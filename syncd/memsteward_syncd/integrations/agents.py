@@ -8,16 +8,16 @@ from pydantic import ValidationError
 
 from memsteward._credentials import Credentials
 from memsteward.errors import ConfigurationError
-from memsteward_syncd.config import describe_invalid
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.domain.records import Agent
 from memsteward_syncd.governance import agents
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home, write_private
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.errors import HostError, UsageError
 from memsteward_syncd.integrations.record import Connection, private_folder
 from memsteward_syncd.integrations.worktree import is_tracked
 from memsteward_syncd.store import agents as stored
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Agent
 
 Action = Literal["create", "renew", "revoke"]
 State = Literal["ok", "missing", "revoked", "no valid token"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.integrations.edits import Edit
 from memsteward_syncd.integrations.edits.hooks import Hook
 from memsteward_syncd.integrations.edits.markdown import Block, imports

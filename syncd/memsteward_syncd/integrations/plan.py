@@ -7,7 +7,7 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Literal
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.integrations.clients import Part
 from memsteward_syncd.integrations.record import Record, Undo
 from memsteward_syncd.integrations.userfile import UserFile

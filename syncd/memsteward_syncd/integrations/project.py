@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
-from memsteward_syncd.errors import HostError, UsageError
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError, UsageError
 from memsteward_syncd.integrations import agents
 from memsteward_syncd.integrations.clients import LAYOUTS, Part, parts_of, warnings_for
 from memsteward_syncd.integrations.plan import Change, apply_changes, plan_changes, state_of
@@ -167,8 +167,8 @@ class Integration:
         if connection is None or connection.agent is None:
             yield None
             return
-        from memsteward_syncd.daemon.setup import set_up
         from memsteward_syncd.host import Host
+        from memsteward_syncd.operations.setup import set_up
 
         with Host(self.home) as host:
             set_up(host)

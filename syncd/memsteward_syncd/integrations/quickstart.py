@@ -6,18 +6,18 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from memsteward_syncd import connecting
-from memsteward_syncd.config import describe_invalid
-from memsteward_syncd.daemon.settings import LOCAL_NAMESPACE
-from memsteward_syncd.daemon.setup import set_up
-from memsteward_syncd.errors import UsageError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.errors import UsageError
+from memsteward_syncd.home.local import LOCAL_NAMESPACE
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection, HubSettings
 from memsteward_syncd.integrations.record import IntegrationSettings, Sharing
 from memsteward_syncd.integrations.smoke import smoke_check
 from memsteward_syncd.integrations.vault import show_in_vault
-from memsteward_syncd.report.settings import Language, ReportSettings
+from memsteward_syncd.operations import connecting
+from memsteward_syncd.operations.report.settings import Language, ReportSettings
+from memsteward_syncd.operations.setup import set_up
 
 
 @dataclass

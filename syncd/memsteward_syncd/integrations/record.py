@@ -8,9 +8,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from memsteward_syncd.config import Section, describe_invalid
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.home import Home, write_private
+from memsteward_syncd.home.config import Section, describe_invalid
+from memsteward_syncd.home.errors import HostError
 
 FOLDER = "integrations"
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from memsteward import Client
 from memsteward.errors import ConflictError
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.integrations.worktree import WorkTree
 
 DEADLINE_SECONDS = 8.0
@@ -89,7 +89,7 @@ def _describe(tree: WorkTree) -> str:
 
 def _harmless(text: str) -> str:
     """Nobody chose to share this text, so it stays here if a gate has anything against it."""
-    from memsteward_syncd.governance.gates import inspect_text
+    from memsteward_syncd.gates import inspect_text
 
     # Twice the length that is sent, so that a secret across the cut is still seen whole.
     text = _UNSTORABLE.sub("\ufffd", text[: 2 * _ANSWER_CHARACTERS + 500])

@@ -6,11 +6,12 @@ from datetime import timedelta
 
 from memsteward import Client, MemstewardError
 from memsteward.models import Receipt
-from memsteward_syncd import clock
-from memsteward_syncd.daemon.local import local_endpoint
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.governance import erasure, review
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
+from memsteward_syncd.operations import syncing
+from memsteward_syncd.operations.local_endpoint import local_endpoint
 from memsteward_syncd.store import candidates
 
 # Private and soon expired, so that even a killed check leaves nothing that an agent would find.
@@ -55,7 +56,7 @@ def _round_trip(host: Host, agent: Client, passed: Callable[[str], None]) -> Non
     finally:
         if candidates.get(host.store, receipt.id):
             erasure.erase(host.steward, receipt.id)
-            host.finish_erasure()
+            syncing.finish_erasure(host)
             host.flush()
     if is_found():
         raise HostError("A search still finds the erased memory.")
@@ -63,7 +64,7 @@ def _round_trip(host: Host, agent: Client, passed: Callable[[str], None]) -> Non
 
 
 def _publish(host: Host, agent: Client, receipt: Receipt) -> None:
-    host.sync()
+    syncing.sync(host)
     # A model that cannot load would otherwise pass unseen: search falls back on keywords.
     host.embedder.embed_query("smoke check")
     if agent.receipt(receipt.id).status == "pending":

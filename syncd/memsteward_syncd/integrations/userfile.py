@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.integrations.edits import UnusableError
 
 _BOM = "\ufeff"

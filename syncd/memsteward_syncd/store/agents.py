@@ -3,10 +3,10 @@
 import json
 import sqlite3
 
-from memsteward_syncd.errors import NotFoundError
+from memsteward_syncd.domain.records import Agent, Namespace
+from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import outbox
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Agent, Namespace
 
 
 def get(store: Store, name: str) -> Agent | None:

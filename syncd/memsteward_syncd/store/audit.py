@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from memsteward_syncd import clock
+from memsteward_syncd.home import clock
 from memsteward_syncd.store.database import Store
 
 Event = dict[str, Any]

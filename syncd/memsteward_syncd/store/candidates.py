@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import NotFoundError
+from memsteward_syncd.domain.records import Candidate
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import ids, outbox
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Candidate
 
 _JSON_COLUMNS = ("content", "past", "findings")
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 
 if TYPE_CHECKING:
     from memsteward_syncd.store.neighbours import NeighbourIndex

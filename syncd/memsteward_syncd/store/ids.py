@@ -2,7 +2,7 @@
 
 import re
 
-from memsteward_syncd.errors import NotFoundError
+from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store.database import Store
 
 _PREFIX = re.compile(r"[0-9a-f-]{6,36}")

@@ -9,11 +9,11 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import NotFoundError
+from memsteward_syncd.domain.records import Memory, Period, Revision
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import ids, outbox
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory, Period, Revision
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsteward_syncd.store.bit_rows import BitRows
-from memsteward_syncd.wording.sketches import SKETCH_BYTES, sketch
+from memsteward_syncd.text.sketches import SKETCH_BYTES, sketch
 
 Vector = NDArray[np.float32]
 

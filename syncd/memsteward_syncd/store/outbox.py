@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from memsteward_syncd import clock
+from memsteward_syncd.home import clock
 from memsteward_syncd.store.database import Store
 
 Kind = Literal["namespace", "agent", "memory", "vector", "receipt"]

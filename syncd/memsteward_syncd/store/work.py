@@ -5,9 +5,9 @@ import sqlite3
 from typing import Any, Literal
 
 from memsteward.models import Screening, Sensitivity, TaskStatus
-from memsteward_syncd.proposal import Finding
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.domain.records import Record, Time
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Record, Time
 
 Fields = dict[str, str | list[str]]
 

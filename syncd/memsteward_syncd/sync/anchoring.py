@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub.transports import Transport
 from memsteward_syncd.store import audit
 from memsteward_syncd.store.database import Store

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from memsteward_syncd.governance.publication import PublishSettings
-from memsteward_syncd.graph.mentions import Mention, find_mentions
+from memsteward_syncd.domain.publication import PublishSettings
+from memsteward_syncd.domain.records import Memory
+from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
 from memsteward_syncd.store import agents, candidates, memories
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.outbox import Entry
-from memsteward_syncd.store.records import Memory
 
 Document = dict[str, Any]
 

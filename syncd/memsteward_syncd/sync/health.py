@@ -1,10 +1,13 @@
 """Whether work is flowing, from what the store remembers of past syncs."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from memsteward_syncd import clock
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import outbox
 from memsteward_syncd.store.database import Store
 
@@ -48,8 +51,13 @@ def note_success(store: Store) -> None:
         store.set_meta("last_sync", clock.stamp())
 
 
-def note_failure(store: Store, error: str) -> None:
-    store.set_meta("sync_error", error)
+@contextmanager
+def noting_failure(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except HostError as error:
+        store.set_meta("sync_error", str(error))
+        raise
 
 
 def outbox_size(store: Store) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memsteward_syncd.errors import FencedError, HostError, HubRefusedError
+from memsteward_syncd.home.errors import FencedError, HostError, HubRefusedError
 from memsteward_syncd.hub.transports import Transport
 from memsteward_syncd.store import audit, outbox
 from memsteward_syncd.store.database import Store

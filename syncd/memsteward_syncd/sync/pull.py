@@ -9,14 +9,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from memsteward_syncd import clock
-from memsteward_syncd.config import describe_invalid
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import decisions, intake, suggestions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Submission
-from memsteward_syncd.proposal import Finding, Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.config import describe_invalid
 from memsteward_syncd.store import candidates, outbox
-from memsteward_syncd.store.records import Candidate
 from memsteward_syncd.sync.link import Link
 
 log = logging.getLogger(__name__)

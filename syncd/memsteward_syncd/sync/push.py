@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import EmbeddingError, HubRefusedError
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import EmbeddingError, HubRefusedError
 from memsteward_syncd.store import outbox
 from memsteward_syncd.store.outbox import Entry
 from memsteward_syncd.sync import backoff, documents

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub.transports import Transport
 from memsteward_syncd.store import audit, outbox
 from memsteward_syncd.sync import health, pull, push, working_state
@@ -53,6 +53,12 @@ class Step:
         `thorough` also retries what was set aside and finishes re-embedding; the daemon does a
         little of that at each poll instead.
         """
+        with health.noting_failure(self._store):
+            self._sync(thorough)
+        health.note_success(self._store)
+        return self._result()
+
+    def _sync(self, thorough: bool) -> None:
         if thorough:
             self._store.run("outbox.retry_now")
         lease, before = str(uuid.uuid4()), None
@@ -72,16 +78,16 @@ class Step:
         elif self._due(outbox.BACKFILL, _NO_LIMIT, 1):
             with self.turn() as link:
                 self._push(link, outbox.BACKFILL)
-        return self._result()
 
     def flush(self) -> Moved:
-        """Push the changes made so far, unless another process gets to them first."""
+        """Push the changes made so far, unless another process does. What fails stays queued."""
         newest, seq = outbox.newest_version(self._store), audit.head(self._store).seq
         while True:
             try:
-                with self.turn(timeout=0.1) as link:
-                    self._exchange(link)
-                self._drain(outbox.CHANGES)
+                with health.noting_failure(self._store):
+                    with self.turn(timeout=0.1) as link:
+                        self._exchange(link)
+                    self._drain(outbox.CHANGES)
                 break
             except Timeout:
                 if not self._due(outbox.CHANGES, newest, 1) and pushed_seq(self._store) >= seq:

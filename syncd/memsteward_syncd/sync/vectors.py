@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import text_to_embed
 from memsteward_syncd.store import memories
 from memsteward_syncd.store.outbox import Entry
-from memsteward_syncd.store.records import Memory
 from memsteward_syncd.sync.documents import Document
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class _Need:
 
 class Vectors:
     def __init__(self, steward: Steward, entries: Sequence[Entry]) -> None:
-        from memsteward_syncd.embedding import embedding_text
+        from memsteward_syncd.models.embedding import embedding_text
 
         self._store = steward.store
         self._embedder = steward.embedder()

@@ -10,10 +10,10 @@ from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
-from memsteward_syncd import clock
+from memsteward_syncd.domain.proposal import SENSITIVITIES
 from memsteward_syncd.governance import working_state
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import SENSITIVITIES
+from memsteward_syncd.home import clock
 from memsteward_syncd.store import work
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.work import WorkEvent

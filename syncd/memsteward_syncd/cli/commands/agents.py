@@ -7,11 +7,11 @@ import typer
 
 from memsteward_syncd.cli.operating import changing, local_time, moment, open_host, publish
 from memsteward_syncd.cli.output import ACCESS, JsonFlag, emit, note, say, table
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 if TYPE_CHECKING:
+    from memsteward_syncd.domain.records import Agent
     from memsteward_syncd.host import Host
-    from memsteward_syncd.store.records import Agent
 
 
 class Clearance(StrEnum):
@@ -56,7 +56,7 @@ def add(
 
 def list_agents(as_json: JsonFlag = False) -> None:
     """List agents with their grants and how their proposals fared."""
-    from memsteward_syncd.statistics import agent_summaries
+    from memsteward_syncd.operations.statistics import agent_summaries
 
     with open_host() as host:
         found = agent_summaries(host.store)
@@ -121,9 +121,9 @@ def rotate(
     as_json: JsonFlag = False,
 ) -> None:
     """Give an agent a new token. The old one stops working."""
-    from memsteward_syncd.daemon.settings import LOCAL_AGENT
-    from memsteward_syncd.daemon.setup import keep_local_token
     from memsteward_syncd.governance import agents
+    from memsteward_syncd.home.local import LOCAL_AGENT
+    from memsteward_syncd.operations.setup import keep_local_token
 
     with open_host() as host:
         token = agents.rotate(host.steward, name, reinstate=reinstate)
@@ -181,7 +181,7 @@ def _show(agent: "Agent", as_json: bool, text: str) -> None:
 
 
 def _hand_out(host: "Host", name: str, token: str, as_json: bool) -> None:
-    from memsteward_syncd.status import agent_address
+    from memsteward_syncd.operations.status import agent_address
 
     try:
         publish(host)

@@ -7,12 +7,12 @@ import typer
 
 from memsteward_syncd.cli.operating import open_host, publish
 from memsteward_syncd.cli.output import RUN, JsonFlag, emit, note
-from memsteward_syncd.errors import UsageError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.connecting import Connection
     from memsteward_syncd.hub.connection import HubSettings
+    from memsteward_syncd.operations.connecting import Connection
 
 Url = Annotated[
     str | None,
@@ -53,7 +53,7 @@ def connect(
     as_json: JsonFlag = False,
 ) -> None:
     """Move to another hub with all agents and memories. Without a URL, show or set what it gets."""
-    from memsteward_syncd import connecting
+    from memsteward_syncd.operations import connecting, syncing
 
     given = {"max_sensitivity": max_sensitivity, "bodies": bodies}
     changes = {name: value for name, value in given.items() if value is not None}
@@ -64,14 +64,14 @@ def connect(
         if changes and not target:
             connecting.set_publishing(host, changes)
             publish(host)
-            host.sync()
+            syncing.sync(host)
         connection = connecting.describe(host)
     emit(vars(connection), as_json, _summary(connection))
 
 
 def _target(url: str | None, secret_key: str | None, anon_key: str | None) -> "HubSettings | None":
-    from memsteward_syncd.connecting import is_project_url, settings_for
     from memsteward_syncd.hub.connection import HubSettings
+    from memsteward_syncd.operations.connecting import is_project_url, settings_for
 
     if url == "embedded":
         return HubSettings()

@@ -7,8 +7,8 @@ import typer
 
 from memsteward_syncd.cli.operating import open_host
 from memsteward_syncd.cli.output import OPERATE, JsonFlag, emit, note
-from memsteward_syncd.errors import HostError, UsageError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError, UsageError
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 
 def show(as_json: JsonFlag = False) -> None:
     """Show the chosen model, and how many memories still wait for its vectors."""
-    from memsteward_syncd.embedding import EmbeddingSettings
+    from memsteward_syncd.models.embedding import EmbeddingSettings
     from memsteward_syncd.store import outbox
 
     with open_host() as host:
@@ -56,7 +56,8 @@ def use(
 
     An endpoint receives the text of every candidate and query, whatever its sensitivity.
     """
-    from memsteward_syncd.embedding.choice import choose
+    from memsteward_syncd.models.embedding.choice import choose
+    from memsteward_syncd.operations import syncing
     from memsteward_syncd.sync.health import describe
 
     key = os.environ.get(key_from, "").strip() if key_from else None
@@ -68,6 +69,6 @@ def use(
     if wait:
         note("Embedding the memories. If this stops, `memsteward sync` or the daemon goes on.")
         with open_host(create=True) as host:
-            if stuck := host.sync().stuck:
+            if stuck := syncing.sync(host).stuck:
                 raise HostError(" ".join([done, *describe(stuck)]))
     emit({"model": embedder.model, "dimensions": embedder.dimensions}, as_json, done)

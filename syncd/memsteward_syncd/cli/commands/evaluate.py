@@ -14,7 +14,7 @@ from memsteward_syncd.cli.agent_session import (
 from memsteward_syncd.cli.output import OPERATE, JsonFlag, emit, note, say
 
 if TYPE_CHECKING:
-    from memsteward_syncd.evaluation import Report
+    from memsteward_syncd.cli.evaluation import Report
 
 
 def register(app: typer.Typer) -> None:
@@ -35,7 +35,7 @@ def evaluate_file(
     A line is `{"query": "...", "expect": ["id, title or source"]}`. Instead of `expect` it may
     have `"expect_empty": true` or `"must_not_see": [...]`; the command fails if those do not hold.
     """
-    from memsteward_syncd.evaluation import evaluate, read_questions
+    from memsteward_syncd.cli.evaluation import evaluate, read_questions
 
     questions = read_questions(file)
     with agent_client(credentials, embed=embed) as client:

@@ -6,11 +6,11 @@ import typer
 
 from memsteward_syncd.cli.operating import NamespaceFilter, moment, open_host
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit, note
-from memsteward_syncd.errors import UsageError
+from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.graph.links import Link
-    from memsteward_syncd.store.records import Memory
+    from memsteward_syncd.domain.records import Memory
+    from memsteward_syncd.governance.graph.links import Link
 
 
 def register(app: typer.Typer) -> None:
@@ -36,7 +36,7 @@ def graph(
     import sys
     from itertools import islice
 
-    from memsteward_syncd.graph.links import Graph
+    from memsteward_syncd.governance.graph.links import Graph
     from memsteward_syncd.store import agents, memories
 
     if (memory_id and name) or (lineage and (as_of or not memory_id)):
@@ -66,7 +66,7 @@ def graph(
 def _show(
     shown: list["Memory"], links: list["Link"], more: bool, format_name: str, as_json: bool
 ) -> None:
-    from memsteward_syncd.graph import drawing
+    from memsteward_syncd.governance.graph import drawing
 
     result = {"memories": [memory.as_json() for memory in shown], "links": links, "more": more}
     if format_name == "mermaid":

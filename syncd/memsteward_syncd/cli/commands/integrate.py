@@ -49,8 +49,8 @@ def integrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Connect Claude Code, Codex or Cursor in a project: agent, MCP server, hooks, instructions."""
-    from memsteward_syncd.errors import UsageError
     from memsteward_syncd.home import Home
+    from memsteward_syncd.home.errors import UsageError
     from memsteward_syncd.integrations.project import Choices, Integration
 
     if status + repair + remove > 1:
@@ -96,8 +96,8 @@ def openapi(
     as_json: JsonFlag = False,
 ) -> None:
     """Print the OpenAPI document of the agent RPCs, for GPT actions, Coze and other platforms."""
-    from memsteward_syncd.errors import UsageError
-    from memsteward_syncd.integrations.openapi import document, for_platform
+    from memsteward_syncd.gateway.openapi import document, for_platform
+    from memsteward_syncd.home.errors import UsageError
 
     if platform and url and key:
         print(json.dumps(for_platform(platform, url, key), indent=2))

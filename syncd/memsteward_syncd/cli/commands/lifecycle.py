@@ -7,10 +7,10 @@ import typer
 from memsteward_syncd.cli import edits
 from memsteward_syncd.cli.operating import IdArgument, changing, confirm, open_host, publish
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit
-from memsteward_syncd.errors import UsageError
+from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.store.records import Memory
+    from memsteward_syncd.domain.records import Memory
 
 
 def register(app: typer.Typer) -> None:
@@ -93,6 +93,7 @@ def forget(
 ) -> None:
     """Erase every revision of a memory, or a candidate, for good. Backups keep their copies."""
     from memsteward_syncd.governance import erasure
+    from memsteward_syncd.operations import syncing
 
     with open_host() as host:
         item_id = erasure.resolve(host.steward, item_id)
@@ -101,7 +102,7 @@ def forget(
         try:
             publish(host)
         finally:
-            host.finish_erasure()
+            syncing.finish_erasure(host)
     emit({"id": item_id, "forgotten": True}, as_json, f"Forgot {item_id}.")
 
 

@@ -15,7 +15,7 @@ from memsteward_syncd.cli.agent_session import (
     chosen_credentials,
 )
 from memsteward_syncd.cli.output import AGENT, JsonFlag
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 Profile = Annotated[
     Literal["core", "read-only", "tasks", "review"],

@@ -13,7 +13,7 @@ from memsteward_syncd.cli.operating import (
     open_host,
 )
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit, note, say, table
-from memsteward_syncd.errors import HostError, NotFoundError
+from memsteward_syncd.home.errors import HostError, NotFoundError
 
 if TYPE_CHECKING:
     from memsteward_syncd.host import Host
@@ -86,7 +86,7 @@ def show(item_id: IdArgument, as_json: JsonFlag = False) -> None:
 
 def history(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
     """List every revision of a memory."""
-    from memsteward_syncd.excerpts import title_of
+    from memsteward_syncd.domain.excerpts import title_of
     from memsteward_syncd.store import memories
 
     with open_host() as host:
@@ -107,9 +107,9 @@ def history(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
 
 def impact(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
     """Show which agents were served a memory, and when."""
-    from memsteward_syncd.statistics import readers
+    from memsteward_syncd.domain.records import ANONYMOUS
+    from memsteward_syncd.operations.statistics import readers
     from memsteward_syncd.store import memories
-    from memsteward_syncd.store.records import ANONYMOUS
 
     with open_host() as host:
         if not memories.is_forgotten(host.store, memory_id):
@@ -134,9 +134,9 @@ def impact(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
 
 
 def _describe(host: "Host", item_id: str) -> dict[str, Any]:
+    from memsteward_syncd.domain.publication import describe_readers
     from memsteward_syncd.governance.cards import card
-    from memsteward_syncd.governance.publication import describe_readers
-    from memsteward_syncd.statistics import support
+    from memsteward_syncd.operations.statistics import support
     from memsteward_syncd.store import candidates, ids, memories
 
     store = host.store

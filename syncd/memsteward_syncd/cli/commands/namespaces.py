@@ -23,7 +23,7 @@ def register(app: typer.Typer) -> None:
 
 def list_namespaces(as_json: JsonFlag = False) -> None:
     """List namespaces with their agents."""
-    from memsteward_syncd.statistics import namespace_summaries
+    from memsteward_syncd.operations.statistics import namespace_summaries
 
     with open_host() as host:
         found = namespace_summaries(host.store)
@@ -53,7 +53,7 @@ def close_namespace(name: Name, as_json: JsonFlag = False) -> None:
 
 def stats(namespace: NamespaceFilter = None, as_json: JsonFlag = False) -> None:
     """Count memories, candidates and gate findings."""
-    from memsteward_syncd.statistics import overview
+    from memsteward_syncd.operations.statistics import overview
     from memsteward_syncd.store import agents
 
     with open_host() as host:

@@ -7,7 +7,7 @@ import typer
 
 from memsteward_syncd.cli.operating import moment, open_host
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit, say, table
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 
 
 def register(app: typer.Typer) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from memsteward_syncd.cli.operating import changing, local_time, open_host
 from memsteward_syncd.cli.output import EXCHANGE, JsonFlag, emit, note, say, table
-from memsteward_syncd.errors import HostError, UsageError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 if TYPE_CHECKING:
     from memsteward_syncd.exchange.projection.refresh import Outcome

@@ -61,8 +61,8 @@ def quickstart(
     as_json: JsonFlag = False,
 ) -> None:
     """Set up from four questions, then check that it works. Safe to run again."""
-    from memsteward_syncd.errors import UsageError
     from memsteward_syncd.home import Home
+    from memsteward_syncd.home.errors import UsageError
     from memsteward_syncd.integrations.quickstart import Answers, set_up_and_check
 
     if anon_key and not supabase:
@@ -105,8 +105,8 @@ def _ask_the_rest(home: "Home", answers: "Answers") -> None:
 
 
 def _hub(url: str, anon_key: str | None, asking: bool) -> "HubSettings":
-    from memsteward_syncd.connecting import is_project_url, settings_for
-    from memsteward_syncd.errors import UsageError
+    from memsteward_syncd.home.errors import UsageError
+    from memsteward_syncd.operations.connecting import is_project_url, settings_for
 
     secret_key = os.environ.get("MEMSTEWARD_SECRET_KEY")
     if is_project_url(url):
@@ -119,7 +119,7 @@ def _hub(url: str, anon_key: str | None, asking: bool) -> "HubSettings":
 
 
 def _choose(question: str, options: tuple[Answer, ...], default: Answer) -> Answer:
-    from memsteward_syncd.errors import UsageError
+    from memsteward_syncd.home.errors import UsageError
 
     named = {str(option).lower(): option for option in options}
 
@@ -134,7 +134,7 @@ def _choose(question: str, options: tuple[Answer, ...], default: Answer) -> Answ
 def _ask(
     question: str, parse: Callable[[str], Answer], default: str | None = None, hidden: bool = False
 ) -> Answer:
-    from memsteward_syncd.errors import HostError
+    from memsteward_syncd.home.errors import HostError
 
     while True:
         try:

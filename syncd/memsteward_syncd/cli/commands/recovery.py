@@ -8,11 +8,11 @@ import typer
 
 from memsteward_syncd.cli.operating import open_host
 from memsteward_syncd.cli.output import OPERATE, JsonFlag, emit, say
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
 
 if TYPE_CHECKING:
-    from memsteward_syncd.recovery.adoption import Adopted
+    from memsteward_syncd.operations.recovery.adoption import Adopted
 
 YesFlag = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
@@ -24,7 +24,7 @@ def register(app: typer.Typer) -> None:
 
 def doctor(as_json: JsonFlag = False) -> None:
     """Check the home, the model, the hub's access rules and drift. Exits with 1 on a fault."""
-    from memsteward_syncd.recovery.doctor import examine
+    from memsteward_syncd.operations.recovery.doctor import examine
 
     with open_host() as host:
         checks = list(examine(host))
@@ -50,7 +50,7 @@ def backup(
     as_json: JsonFlag = False,
 ) -> None:
     """Back up the store, the policy and the settings. The daemon may keep running."""
-    from memsteward_syncd.recovery import backups
+    from memsteward_syncd.operations.recovery import backups
 
     with open_host() as host:
         path = backups.create(host.home, host.store, file)
@@ -67,7 +67,7 @@ def restore(
     as_json: JsonFlag = False,
 ) -> None:
     """Replace the store with a verified backup, then catch up with the hub."""
-    from memsteward_syncd.recovery import backups, restoring
+    from memsteward_syncd.operations.recovery import backups, restoring
 
     home = Home.locate()
     if not file.is_file():
@@ -85,12 +85,13 @@ def restore(
 
 def take_over(yes: YesFlag = False, as_json: JsonFlag = False) -> None:
     """Become the hub's one host: shut out any other, and catch up with what the hub holds."""
-    from memsteward_syncd.recovery import takeover
+    from memsteward_syncd.operations import syncing
+    from memsteward_syncd.operations.recovery import takeover
 
     _ask("Shut out the hub's present host?", yes, as_json)
     with open_host(create=True) as host:
         adopted = takeover.take_over(host)
-        host.sync()
+        syncing.sync(host)
     emit(adopted, as_json, f"This is now the hub's host.\n{_describe(adopted)}")
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memsteward_syncd import clock
 from memsteward_syncd.cli import edits
 from memsteward_syncd.cli.operating import (
     IdArgument,
@@ -18,12 +17,13 @@ from memsteward_syncd.cli.operating import (
     open_host,
 )
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit, note, say
-from memsteward_syncd.errors import UsageError
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
+    from memsteward_syncd.domain.records import Candidate
     from memsteward_syncd.governance.steward import Steward
     from memsteward_syncd.store.candidates import Filter
-    from memsteward_syncd.store.records import Candidate
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Ids of receipts.")]
 AllFlag = Annotated[bool, typer.Option("--all", help="Every candidate that the filters match.")]

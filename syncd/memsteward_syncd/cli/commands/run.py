@@ -7,8 +7,8 @@ import typer
 
 from memsteward_syncd.cli.operating import local_time, open_host, own_command
 from memsteward_syncd.cli.output import RUN, JsonFlag, emit, note, say
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
 
 _WELCOME = """
 Memsteward is up. Ctrl-C stops it.
@@ -40,14 +40,14 @@ def up(
 ) -> None:
     """Run the hub, the daemon, the gateway and the console, until stopped."""
     from memsteward_syncd.cli.signals import until_stopped
-    from memsteward_syncd.daemon import presence
+    from memsteward_syncd.home import presence
 
     home = Home.locate().create()
     # Claimed before the slow imports, so that `status` already says "starting" during them.
     with until_stopped() as wait, presence.claim(home, os.getpid()):
         from memsteward_syncd.daemon.logs import start_logging
         from memsteward_syncd.daemon.runner import serve
-        from memsteward_syncd.daemon.settings import GatewaySettings
+        from memsteward_syncd.home.local import GatewaySettings
 
         given = {"port": port, "host": host}
         address = GatewaySettings.load(home).model_copy(
@@ -64,7 +64,7 @@ def down(as_json: JsonFlag = False) -> None:
     """Stop this home's daemon and its embedded hub, which other commands leave running."""
     import psutil
 
-    from memsteward_syncd.daemon import presence
+    from memsteward_syncd.home import presence
     from memsteward_syncd.hub.embedded import EmbeddedHub
 
     home = Home.locate()
@@ -78,7 +78,7 @@ def down(as_json: JsonFlag = False) -> None:
 
 def status(as_json: JsonFlag = False) -> None:
     """Show whether work is flowing, and how agents connect."""
-    from memsteward_syncd.status import status as read_status
+    from memsteward_syncd.operations.status import status as read_status
 
     with open_host() as host:
         now = read_status(host)
@@ -108,7 +108,7 @@ def status(as_json: JsonFlag = False) -> None:
 
 def demo(as_json: JsonFlag = False) -> None:
     """Take three agents through the whole loop, on the real stack in a throwaway home."""
-    from memsteward_syncd.demo import run_demo
+    from memsteward_syncd.cli.demo import run_demo
 
     steps = run_demo(tell=note if as_json else say, progress=note)
     emit(

@@ -25,8 +25,8 @@ def install(
     """Write a systemd unit for this home, and print the commands that start it."""
     import os
 
+    from memsteward_syncd.daemon.service import Service
     from memsteward_syncd.home import Home
-    from memsteward_syncd.service import Service
 
     service = Service.named(name, folder)
     options = [f"--{flag}={value}" for flag, value in (("host", host), ("port", port)) if value]

@@ -6,7 +6,7 @@ import typer
 
 from memsteward_syncd.cli.operating import open_host
 from memsteward_syncd.cli.output import RUN, JsonFlag, emit
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 
 if TYPE_CHECKING:
     from memsteward_syncd.host import Host
@@ -24,13 +24,14 @@ def sync(
     as_json: JsonFlag = False,
 ) -> None:
     """Pull, govern and push all that waits now. Exits with 1 if a row is stuck."""
+    from memsteward_syncd.operations import syncing
     from memsteward_syncd.sync.health import describe
 
     with open_host(create=not dry_run) as host:
         if dry_run:
             return _preview(host, repair, as_json)
         healed, told = _repair(host) if repair else ({}, "")
-        moved = host.sync()
+        moved = syncing.sync(host)
     summary = f"{told}Pulled {moved.pulled}, pushed {moved.pushed}."
     if moved.stuck:
         raise HostError(" ".join([summary, *describe(moved.stuck)]))
@@ -38,14 +39,14 @@ def sync(
 
 
 def _repair(host: "Host") -> tuple[dict[str, int], str]:
-    from memsteward_syncd.recovery import drift
+    from memsteward_syncd.operations.recovery import drift
 
     found = drift.repair(host)
     return found.counts(), f"Repaired the hub ({found.describe()}). " if found.counts() else ""
 
 
 def _preview(host: "Host", repair: bool, as_json: bool) -> None:
-    from memsteward_syncd.recovery import drift
+    from memsteward_syncd.operations.recovery import drift
     from memsteward_syncd.sync.link import greet
 
     hello = greet(host.store, host.hub)

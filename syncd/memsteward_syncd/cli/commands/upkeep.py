@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from memsteward_syncd import clock
 from memsteward_syncd.cli.operating import changing, moment, open_host
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit
-from memsteward_syncd.errors import UsageError
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import UsageError
 
 
 def register(app: typer.Typer) -> None:
@@ -30,10 +30,10 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Show what needs a decision, what was remembered, what is stale, and sync health."""
-    from memsteward_syncd.report import files
-    from memsteward_syncd.report.compose import compose
-    from memsteward_syncd.report.rendering import render
-    from memsteward_syncd.report.settings import ReportSettings
+    from memsteward_syncd.operations.report import files
+    from memsteward_syncd.operations.report.compose import compose
+    from memsteward_syncd.operations.report.rendering import render
+    from memsteward_syncd.operations.report.settings import ReportSettings
 
     if since and day:
         raise UsageError("Give --since or --date, not both.")
@@ -51,8 +51,8 @@ def report(
 
 def curate(as_json: JsonFlag = False) -> None:
     """Propose merges and archiving for review, and prune old read logs."""
-    from memsteward_syncd.curation import passes
     from memsteward_syncd.governance.cards import card
+    from memsteward_syncd.operations.curation import passes
 
     with changing() as host:
         curated = passes.curate(host)

@@ -59,11 +59,12 @@ def drop(
 ) -> None:
     """Erase one text, or all those of a handoff or task, from the host and the hub."""
     from memsteward_syncd.governance import working_state
+    from memsteward_syncd.operations import syncing
 
     confirm(f"Erase the text of {item_id} for good?", yes=yes, as_json=as_json)
     with changing() as host:
         dropped = [event.id for event in working_state.drop(host.steward, item_id)]
-        host.finish_erasure()
+        syncing.finish_erasure(host)
     emit({"dropped": dropped}, as_json, f"Texts erased: {len(dropped)}.")
 
 

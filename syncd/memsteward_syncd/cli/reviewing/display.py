@@ -5,12 +5,12 @@ from rich.text import Text
 
 from memsteward_syncd.cli.operating import local_time
 from memsteward_syncd.cli.output import printable
-from memsteward_syncd.excerpts import title_of
+from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance.cards import Card
-from memsteward_syncd.proposal import Finding, Proposal
-from memsteward_syncd.store.records import Candidate, Memory
-from memsteward_syncd.wording.diff import word_diff
-from memsteward_syncd.wording.folding import spell_out_invisible
+from memsteward_syncd.text.diff import word_diff
+from memsteward_syncd.text.folding import spell_out_invisible
 
 _SHOWN_LINES = 16
 _CONTEXT = 80

@@ -6,8 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
 
 
 def edit_text(home: Home, text: str) -> str:

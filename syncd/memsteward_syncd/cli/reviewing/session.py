@@ -10,21 +10,21 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from memsteward_syncd import clock
 from memsteward_syncd.cli.operating import publish
 from memsteward_syncd.cli.output import note, say
 from memsteward_syncd.cli.reviewing.display import show
 from memsteward_syncd.cli.reviewing.editor import edit_text
-from memsteward_syncd.errors import HostError
-from memsteward_syncd.excerpts import summary_of, title_of
+from memsteward_syncd.domain.excerpts import summary_of, title_of
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance import review, screening
 from memsteward_syncd.governance.cards import Card, card
 from memsteward_syncd.governance.ranking import counterpart, ranked_ids
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
-from memsteward_syncd.proposal import Proposal
 from memsteward_syncd.store import candidates
-from memsteward_syncd.store.records import Candidate, Memory
 
 Choices = dict[str, tuple[str, Callable[[], object]]]
 

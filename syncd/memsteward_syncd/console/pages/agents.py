@@ -4,15 +4,15 @@ from typing import Any
 
 from starlette.responses import Response
 
-from memsteward_syncd import statistics
 from memsteward_syncd.console import editing
 from memsteward_syncd.console.rendering import counted
 from memsteward_syncd.console.visit import Visit, whole_number
-from memsteward_syncd.daemon.settings import LOCAL_AGENT
-from memsteward_syncd.daemon.setup import keep_local_token
-from memsteward_syncd.errors import HostError, UsageError
 from memsteward_syncd.governance import agents, quarantine
-from memsteward_syncd.status import agent_address
+from memsteward_syncd.home.errors import HostError, UsageError
+from memsteward_syncd.home.local import LOCAL_AGENT
+from memsteward_syncd.operations import statistics
+from memsteward_syncd.operations.setup import keep_local_token
+from memsteward_syncd.operations.status import agent_address
 from memsteward_syncd.store import agents as stored
 
 _A_PAGE = 50

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from memsteward_syncd.console import editing
 from memsteward_syncd.console.visit import Visit, whole_number
-from memsteward_syncd.errors import NotFoundError
+from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import agents, audit, candidates, memories
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.sync.anchoring import check_chain

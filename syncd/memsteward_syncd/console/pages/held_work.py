@@ -4,8 +4,9 @@ from starlette.responses import Response
 
 from memsteward_syncd.console.pages.review import frame
 from memsteward_syncd.console.visit import Visit, whole_number
-from memsteward_syncd.errors import StaleError, UsageError
 from memsteward_syncd.governance import working_state
+from memsteward_syncd.home.errors import StaleError, UsageError
+from memsteward_syncd.operations import syncing
 from memsteward_syncd.store import work
 
 _A_PAGE = 20
@@ -30,4 +31,4 @@ def decide(visit: Visit) -> Response:
     try:
         return visit.done(f"The {event.type}’s text is {decision}d.", "/review/held")
     finally:
-        host.finish_erasure()
+        syncing.finish_erasure(host)

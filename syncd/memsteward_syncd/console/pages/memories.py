@@ -7,18 +7,18 @@ from typing import Any, cast, get_args
 
 from starlette.responses import Response
 
-from memsteward_syncd import statistics
 from memsteward_syncd.console import charts, editing
 from memsteward_syncd.console.comparison import condensed_diff
 from memsteward_syncd.console.visit import Visit, whole_number
-from memsteward_syncd.errors import HostError, NotFoundError, UsageError
+from memsteward_syncd.domain.publication import describe_readers
+from memsteward_syncd.domain.records import Memory, Period, Revision
 from memsteward_syncd.governance import erasure, lifecycle
-from memsteward_syncd.governance.publication import describe_readers
-from memsteward_syncd.graph.links import Link, links_of
+from memsteward_syncd.governance.graph.links import Link, links_of
+from memsteward_syncd.home.errors import HostError, NotFoundError, UsageError
+from memsteward_syncd.operations import statistics, syncing
 from memsteward_syncd.store import agents, candidates, memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory, Period, Revision
-from memsteward_syncd.wording.diff import Piece
+from memsteward_syncd.text.diff import Piece
 
 _A_PAGE = 25
 _REVISIONS_A_PAGE = 20
@@ -143,7 +143,7 @@ def forget(visit: Visit) -> Response:
     try:
         return visit.done(f"Forgot memory {memory.id}.", "/memories")
     finally:
-        host.finish_erasure()
+        syncing.finish_erasure(host)
 
 
 def _seen(visit: Visit) -> int:

@@ -6,18 +6,18 @@ from typing import Any
 
 from starlette.responses import Response
 
-from memsteward_syncd import clock
 from memsteward_syncd.console import editing
 from memsteward_syncd.console.comparison import comparisons
 from memsteward_syncd.console.rendering import counted
 from memsteward_syncd.console.sessions import Notice
 from memsteward_syncd.console.visit import Page, Visit, whole_number
-from memsteward_syncd.errors import HostError, StaleError, UsageError
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import cards, review, working_state
 from memsteward_syncd.governance.ranking import ranked
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, StaleError, UsageError
 from memsteward_syncd.store import agents, candidates
-from memsteward_syncd.store.records import Candidate
 
 _CARDS_A_PAGE = 20
 _ROWS_A_PAGE = 50

@@ -6,7 +6,8 @@ from memsteward_syncd.console import charts
 from memsteward_syncd.console.rendering import counted
 from memsteward_syncd.console.visit import Visit
 from memsteward_syncd.governance.working_state import count_held
-from memsteward_syncd.report.compose import compose
+from memsteward_syncd.operations import syncing
+from memsteward_syncd.operations.report.compose import compose
 
 
 def show(visit: Visit) -> Response:
@@ -22,5 +23,5 @@ def show(visit: Visit) -> Response:
 
 
 def sync(visit: Visit) -> Response:
-    moved = visit.host.sync()
+    moved = syncing.sync(visit.host)
     return visit.done(f"Synced: {counted(moved.pulled, 'proposal')} pulled.", "/")

@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from memsteward_syncd.console.sessions import Notice
 from memsteward_syncd.console.visit import Visit
-from memsteward_syncd.errors import EmbeddingError, UsageError
+from memsteward_syncd.domain.records import ANONYMOUS
+from memsteward_syncd.home.errors import EmbeddingError, UsageError
 from memsteward_syncd.store import agents
-from memsteward_syncd.store.records import ANONYMOUS
 
 _A_PAGE = 25
 

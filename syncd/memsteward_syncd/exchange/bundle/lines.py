@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from memsteward_syncd.proposal import AgentName, NamespaceName
-from memsteward_syncd.store.records import MemoryStatus, Time
+from memsteward_syncd.domain.proposal import AgentName, NamespaceName
+from memsteward_syncd.domain.records import MemoryStatus, Time
 
 VERSION = 1
 

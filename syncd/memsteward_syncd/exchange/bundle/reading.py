@@ -9,8 +9,6 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from memsteward_syncd.config import describe_invalid
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.bundle import lines
 from memsteward_syncd.exchange.bundle.lines import Forgotten, Header, Manifest, RevisionLine
 from memsteward_syncd.exchange.parsing.text import (
@@ -22,7 +20,9 @@ from memsteward_syncd.exchange.parsing.text import (
 )
 from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.exchange.scratch import Scratch
-from memsteward_syncd.governance.gates import redact_secrets
+from memsteward_syncd.gates import redact_secrets
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.errors import HostError
 
 # In characters, for all revisions of one memory, which are held in memory together.
 HISTORY_LIMIT = 200_000_000

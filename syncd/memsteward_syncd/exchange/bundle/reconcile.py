@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.domain.records import Candidate, Memory, Revision
 from memsteward_syncd.exchange.bundle.records import Bundled
 from memsteward_syncd.exchange.importing.feed import Feed, Remark, Report
 from memsteward_syncd.exchange.importing.reconcile import Reconciler, outweighs_approval
@@ -11,9 +13,7 @@ from memsteward_syncd.exchange.records import Place
 from memsteward_syncd.governance import erasure, intake, review, suggestions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission, prepare
-from memsteward_syncd.proposal import Finding
 from memsteward_syncd.store import candidates, memories
-from memsteward_syncd.store.records import Candidate, Memory, Revision
 
 _NO_CONTENT = "the bundle holds no text for it; export it again with --include-content"
 _FORGOTTEN_THERE = (

@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from memsteward_syncd.config import describe_invalid
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.records import MemoryStatus, Revision
 from memsteward_syncd.exchange.bundle.lines import Forgotten, Header, Manifest
 from memsteward_syncd.exchange.bundle.reading import History, is_bundle, read_bundle
 from memsteward_syncd.exchange.records import Failure, Place, Record, State
-from memsteward_syncd.governance.gates import redact_secrets
-from memsteward_syncd.store.records import MemoryStatus, Revision
+from memsteward_syncd.gates import redact_secrets
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.errors import HostError
 
 _STATES: dict[MemoryStatus, State] = {
     "active": "current",

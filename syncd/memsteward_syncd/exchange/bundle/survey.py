@@ -3,18 +3,18 @@
 from dataclasses import replace
 from uuid import UUID
 
+from memsteward_syncd.domain.publication import EVERYTHING
+from memsteward_syncd.domain.records import Candidate, Past, Revision
 from memsteward_syncd.exchange.bundle.records import Bundled
 from memsteward_syncd.exchange.importing.feed import Feed, Options
 from memsteward_syncd.exchange.importing.origins import Origin
 from memsteward_syncd.exchange.importing.survey import Entry, Survey
 from memsteward_syncd.exchange.records import Record
 from memsteward_syncd.exchange.scratch import Scratch
-from memsteward_syncd.governance.publication import EVERYTHING
 from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.governance.twins import Twins
 from memsteward_syncd.store import candidates, memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Candidate, Past, Revision
 
 _NEW_IDS = "Memories whose ids another namespace holds have new ids here; their links follow."
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.domain.proposal import Proposal
 
 
 def metadata(content: Proposal, bodies: Sequence[str]) -> dict[str, Any]:

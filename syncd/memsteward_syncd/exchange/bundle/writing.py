@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.bundle import lines, withholding
 from memsteward_syncd.exchange.bundle.reading import is_bundle
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory
 
 
 def write_bundle(

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import httpx
 from pydantic import BaseModel, Field, ValidationError
 
-from memsteward_syncd.config import Section
-from memsteward_syncd.errors import HostError, UsageError
 from memsteward_syncd.exchange.capture.cues import ObservedKind
 from memsteward_syncd.exchange.capture.rules import Observation
 from memsteward_syncd.exchange.capture.transcripts import Turn
-from memsteward_syncd.governance.gates import redact_secrets
+from memsteward_syncd.gates import redact_secrets
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.config import Section
+from memsteward_syncd.home.errors import HostError, UsageError
 
 KEY_VARIABLE = "MEMSTEWARD_OBSERVE_API_KEY"
 REQUEST_CHARACTERS = 12_000

@@ -8,8 +8,6 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.capture import sources
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
 from memsteward_syncd.exchange.capture.observe import Observer, observed_feed, transcript_files
@@ -22,7 +20,8 @@ from memsteward_syncd.exchange.readers import open_reading
 from memsteward_syncd.exchange.readers.notes import is_note
 from memsteward_syncd.exchange.records import Failure
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.home import Home
+from memsteward_syncd.home import Home, clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 
 _REST = timedelta(minutes=5)

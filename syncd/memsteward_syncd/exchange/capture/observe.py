@@ -6,7 +6,6 @@ from itertools import groupby
 from pathlib import Path
 
 from memsteward.models import Sensitivity
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
 from memsteward_syncd.exchange.capture.rules import Observation, observe_by_rules
 from memsteward_syncd.exchange.capture.transcripts import (
@@ -20,6 +19,7 @@ from memsteward_syncd.exchange.parsing.fields import build_record
 from memsteward_syncd.exchange.parsing.folders import display_name, tool_folder, walk
 from memsteward_syncd.exchange.readers.base import attempt
 from memsteward_syncd.exchange.records import Failure, Item, Place, Skipped
+from memsteward_syncd.home.errors import HostError
 
 DEFAULT_LIMIT = 10
 NO_CONVERSATION = "holds no conversation in a known format"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memsteward_syncd.exchange.capture.cues import ObservedKind, judge
 from memsteward_syncd.exchange.capture.transcripts import Turn
-from memsteward_syncd.governance.gates import redact_secrets
+from memsteward_syncd.gates import redact_secrets
 
 _CODE_OR_QUOTE = re.compile(
     r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*[>|][^\n]*", re.DOTALL | re.MULTILINE

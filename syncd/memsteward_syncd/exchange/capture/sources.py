@@ -4,17 +4,17 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError, NotFoundError, UsageError
+from memsteward_syncd.domain.proposal import NAME_PATTERN
+from memsteward_syncd.domain.records import Record
 from memsteward_syncd.exchange.importing.feed import require_namespace
 from memsteward_syncd.exchange.parsing.folders import tool_folder, walk
 from memsteward_syncd.exchange.parsing.json_file import LINE_SUFFIXES
 from memsteward_syncd.exchange.readers.notes import is_note
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.proposal import NAME_PATTERN
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError, NotFoundError, UsageError
 from memsteward_syncd.store import audit
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Record
 
 SourceKind = Literal["notes", "transcripts"]
 

@@ -7,9 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
+from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.store import memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from memsteward_syncd.errors import UsageError
+from memsteward_syncd.domain.proposal import NAME_PATTERN
 from memsteward_syncd.exchange.readers import Reading
 from memsteward_syncd.exchange.records import Item, Place
-from memsteward_syncd.proposal import NAME_PATTERN
+from memsteward_syncd.home.errors import UsageError
 
 DEFAULT_NAMESPACE = "local/default"
 

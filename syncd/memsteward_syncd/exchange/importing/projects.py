@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Collection
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.importing.feed import DEFAULT_NAMESPACE, Options, is_namespace
-from memsteward_syncd.governance.gates import redact_secrets
+from memsteward_syncd.gates import redact_secrets
+from memsteward_syncd.home.errors import HostError
 
 PROJECT_LIMIT = 1_000
 

@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.exchange.importing import origins
 from memsteward_syncd.exchange.importing.citations import fingerprinter
 from memsteward_syncd.exchange.importing.feed import Feed, Outcome, Remark, Report
@@ -13,9 +15,7 @@ from memsteward_syncd.exchange.records import Place
 from memsteward_syncd.governance import decisions, intake, review
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission
-from memsteward_syncd.proposal import Finding
 from memsteward_syncd.store import candidates, memories
-from memsteward_syncd.store.records import Candidate, Memory
 
 _LIVE = ("current", "waiting")
 _ACCESS_FIELDS = ("scope", "sensitivity", "allowed_agents", "expires_at")

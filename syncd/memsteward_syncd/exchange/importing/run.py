@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from filelock import FileLock
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.bundle.reconcile import BundleReconciler
 from memsteward_syncd.exchange.bundle.survey import BundleSurvey
 from memsteward_syncd.exchange.importing.feed import Feed, Options, Remark, Report
@@ -18,10 +17,11 @@ from memsteward_syncd.exchange.importing.survey import Entry, Survey, collection
 from memsteward_syncd.exchange.readers.bundle import BUNDLE
 from memsteward_syncd.exchange.records import Failure, Place, Record
 from memsteward_syncd.exchange.scratch import Scratch
-from memsteward_syncd.governance.gates import redact_secrets
+from memsteward_syncd.gates import redact_secrets
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, prepare
 from memsteward_syncd.home import Home
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 from memsteward_syncd.store.database import Store
 

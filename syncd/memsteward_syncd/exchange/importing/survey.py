@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import MemoryStatus, Past
 from memsteward_syncd.exchange.importing import origins
 from memsteward_syncd.exchange.importing.feed import DEFAULT_NAMESPACE, Feed, Options
 from memsteward_syncd.exchange.importing.origins import Origin
@@ -14,9 +14,9 @@ from memsteward_syncd.exchange.importing.projects import PROJECT_LIMIT, route
 from memsteward_syncd.exchange.records import Record
 from memsteward_syncd.exchange.scratch import Scratch
 from memsteward_syncd.governance.submissions import Submission
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import MemoryStatus, Past
 
 _WAITED = "It awaited review where it came from."
 _UNKNOWN_PREDECESSOR = "A record supersedes one that is not in the source; that link was left out."

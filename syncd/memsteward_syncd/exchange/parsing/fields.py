@@ -14,11 +14,11 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from memsteward.models import Kind
-from memsteward_syncd.config import describe_invalid
+from memsteward_syncd.domain.proposal import NAME_PATTERN, Proposal
 from memsteward_syncd.exchange.parsing.dates import DateOrder, parse_date
 from memsteward_syncd.exchange.records import Place, Record, State, UnreadableError
-from memsteward_syncd.proposal import NAME_PATTERN, Proposal
-from memsteward_syncd.wording.markdown import wiki_links
+from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.text.markdown import wiki_links
 
 # Each field's spellings, the most trusted first. Case, spaces, '_' and '-' do not count.
 _SPELLINGS = {

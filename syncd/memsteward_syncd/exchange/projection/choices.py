@@ -4,15 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from memsteward_syncd.errors import HostError, NotFoundError
+from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.exchange.projection import folders, inventory, markup, notes, pages, refresh
 from memsteward_syncd.exchange.projection.edits import Edit, Edits
 from memsteward_syncd.exchange.projection.files import File, Tree
 from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home.errors import HostError, NotFoundError
 from memsteward_syncd.store import memories
-from memsteward_syncd.store.records import Candidate, Memory
 
 Side = Literal["theirs", "ours", "both"]
 

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import Candidate, Memory, Past, Revision
 from memsteward_syncd.exchange.projection import notes
 from memsteward_syncd.exchange.projection.files import File
 from memsteward_syncd.exchange.projection.folders import Folder
@@ -12,10 +13,9 @@ from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.governance import decisions, intake, revisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Submission, prepare
-from memsteward_syncd.proposal import Proposal
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import candidates, memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Candidate, Memory, Past, Revision
 
 VIA = "projection"
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.parsing.folders import tool_folder, walk
 from memsteward_syncd.exchange.parsing.text import detect_encoding, open_text
 from memsteward_syncd.exchange.projection.markup import FORMAT_VERSION, Mark, find_mark
 from memsteward_syncd.exchange.records import Failure
+from memsteward_syncd.home.errors import HostError
 
 # In characters. The index has a line for every note.
 _NOTE_LIMIT = 1_000_000

@@ -9,14 +9,14 @@ from typing import Any
 from filelock import FileLock
 
 from memsteward.models import Scope, Sensitivity
-from memsteward_syncd.errors import HostError, NotFoundError
+from memsteward_syncd.domain.proposal import SENSITIVITIES
+from memsteward_syncd.domain.records import Memory, Record
 from memsteward_syncd.exchange.importing.feed import require_namespace
 from memsteward_syncd.exchange.projection.files import Tree
 from memsteward_syncd.exchange.projection.pages import PAGES
 from memsteward_syncd.home import Home
-from memsteward_syncd.proposal import SENSITIVITIES
+from memsteward_syncd.home.errors import HostError, NotFoundError
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory, Record
 
 DEFAULT_SCOPES: tuple[Scope, ...] = ("project", "shared", "public")
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memsteward_syncd.excerpts import title_of
+from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.domain.records import Revision
 from memsteward_syncd.exchange.parsing.fields import as_list
 from memsteward_syncd.exchange.parsing.front_matter import find_front_matter
 from memsteward_syncd.exchange.projection.markup import Mark, as_typed, is_sealed, sealed
-from memsteward_syncd.proposal import Proposal
-from memsteward_syncd.store.records import Revision
 
 _FIELDS = ("title", "summary", "kind", "layer", "tags", "source", "scope", "sensitivity")
 

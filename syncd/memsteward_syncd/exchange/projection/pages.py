@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import get_args
 
 from memsteward.models import Kind
+from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.projection import markup
-from memsteward_syncd.graph.names import NAMESAKES, linked_names, name_key, names_of
-from memsteward_syncd.store.records import Memory
-from memsteward_syncd.wording.markdown import outside_code
+from memsteward_syncd.governance.graph.names import NAMESAKES, linked_names, name_key, names_of
+from memsteward_syncd.text.markdown import outside_code
 
 INDEX = "index.md"
 _LINKS_SHOWN = 50

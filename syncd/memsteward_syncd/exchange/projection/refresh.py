@@ -5,17 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memsteward_syncd import clock
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.projection import folders, inventory, markup, notes, pages
 from memsteward_syncd.exchange.projection.edits import Edit, Edits, Standing
 from memsteward_syncd.exchange.projection.files import File, Tree
 from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import memories
 from memsteward_syncd.store.database import Store
-from memsteward_syncd.store.records import Memory
 
 _BLOCKED = Standing("blocked", "Another file is in its place, or it changed just now.")
 _COPY = Standing("copy", "It is a second file of one memory, so its edits are not read.")

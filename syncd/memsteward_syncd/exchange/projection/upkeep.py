@@ -3,11 +3,11 @@
 import logging
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.projection import folders, refresh
 from memsteward_syncd.exchange.projection.files import Tree
 from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.home.errors import HostError
 
 log = logging.getLogger(__name__)
 

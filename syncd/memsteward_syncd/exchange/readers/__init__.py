@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError, UsageError
 from memsteward_syncd.exchange.parsing.dates import DateOrder
 from memsteward_syncd.exchange.readers.agent_memory import AGENT_MEMORY
 from memsteward_syncd.exchange.readers.base import Format, Input
@@ -18,6 +17,7 @@ from memsteward_syncd.exchange.readers.plain import JSON
 from memsteward_syncd.exchange.readers.table import CSV
 from memsteward_syncd.exchange.readers.vault import VAULT, VAULT_SNAPSHOTS
 from memsteward_syncd.exchange.records import Failure, Item, Place, Skipped, UnreadableError
+from memsteward_syncd.home.errors import HostError, UsageError
 
 # The first that recognises the input reads it, so the most general come last.
 FORMATS: tuple[Format, ...] = (

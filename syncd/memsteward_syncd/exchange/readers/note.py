@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any, get_args
 
 from memsteward.models import Layer
+from memsteward_syncd.domain.proposal import SUMMARY_LIMIT, TAG_COUNT_LIMIT, TAG_LIMIT, TITLE_LIMIT
 from memsteward_syncd.exchange.parsing.dates import DateOrder
 from memsteward_syncd.exchange.parsing.fields import (
     as_list,
@@ -21,8 +22,7 @@ from memsteward_syncd.exchange.parsing.fields import (
 )
 from memsteward_syncd.exchange.parsing.front_matter import FrontMatter, find_front_matter
 from memsteward_syncd.exchange.records import Place, Record, UnreadableError
-from memsteward_syncd.proposal import SUMMARY_LIMIT, TAG_COUNT_LIMIT, TAG_LIMIT, TITLE_LIMIT
-from memsteward_syncd.wording.markdown import outside_code, wiki_links
+from memsteward_syncd.text.markdown import outside_code, wiki_links
 
 # In a note these names mean something else, or the file itself gives the answer.
 _NOT_FROM_FRONT_MATTER = ("body", "id", "namespace")

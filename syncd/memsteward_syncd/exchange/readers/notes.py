@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from memsteward_syncd.domain.proposal import BODY_LIMIT, TAG_COUNT_LIMIT, TAG_LIMIT
 from memsteward_syncd.exchange.parsing.folders import display_name, tool_folder, walk
 from memsteward_syncd.exchange.parsing.front_matter import FRONT_MATTER_LIMIT
 from memsteward_syncd.exchange.parsing.json_stream import Value
@@ -18,7 +19,6 @@ from memsteward_syncd.exchange.projection.markup import find_mark
 from memsteward_syncd.exchange.readers.base import Format, Input
 from memsteward_syncd.exchange.readers.note import read_note
 from memsteward_syncd.exchange.records import Failure, Item, Place, Record, Skipped, UnreadableError
-from memsteward_syncd.proposal import BODY_LIMIT, TAG_COUNT_LIMIT, TAG_LIMIT
 
 NOTE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx")
 

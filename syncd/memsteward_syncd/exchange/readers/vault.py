@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from memsteward_syncd.domain.proposal import SUMMARY_LIMIT
 from memsteward_syncd.exchange.parsing.database import open_database
 from memsteward_syncd.exchange.parsing.fields import as_list, build_record, kind_named, squeeze
 from memsteward_syncd.exchange.readers.base import Format, Input, convert_json, convert_row, pick
 from memsteward_syncd.exchange.records import Item, Place, Record, UnreadableError
 from memsteward_syncd.exchange.scratch import Scratch
-from memsteward_syncd.proposal import SUMMARY_LIMIT
 
 _SHARED = (
     "title layer scope sensitivity allowed_agents status expires_at valid_from valid_until "

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub.embedded.places import binaries_folder
 
 POSTGRES_MAJOR = 17

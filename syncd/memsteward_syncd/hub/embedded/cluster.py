@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from memsteward_syncd.errors import HostError, HubUnreachableError
+from memsteward_syncd.home.errors import HostError, HubUnreachableError
 from memsteward_syncd.hub.embedded.places import is_root, passable_folder, server_account
 
 SUPERUSER = "cluster_admin"

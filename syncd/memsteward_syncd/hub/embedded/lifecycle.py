@@ -10,9 +10,9 @@ from typing import ClassVar, Literal
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
-from memsteward_syncd.config import Section, describe_invalid
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.home import Home, write_private
+from memsteward_syncd.home.config import Section, describe_invalid
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub.embedded.binaries import CHANNEL, Progress, ensure_binaries
 from memsteward_syncd.hub.embedded.cluster import LOOPBACK, SUPERUSER, Cluster, bundled, hand_over
 from memsteward_syncd.hub.embedded.places import is_root, passable_folder, shared_hubs_folder

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 
 _SHARED_FOLDERS = (Path("/var/lib/memsteward"), Path("/var/tmp/memsteward"))
 _SERVER_USERS = ("memsteward", "postgres", "nobody")

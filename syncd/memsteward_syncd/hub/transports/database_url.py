@@ -5,7 +5,7 @@ import re
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from memsteward_syncd.errors import HostError, HubRefusedError, HubUnreachableError
+from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
 
 _TURNED_AWAY = re.compile(
     "authentication failed|no password supplied|does not exist|no such (user|database)"

@@ -5,7 +5,7 @@ import json
 import re
 from urllib.parse import urlsplit
 
-from memsteward_syncd.errors import HostError
+from memsteward_syncd.home.errors import HostError
 
 
 def parse_project_url(url: str) -> str:

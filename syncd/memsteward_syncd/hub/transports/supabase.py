@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 from supabase import Client, ClientOptions, PostgrestAPIError, create_client
 
-from memsteward_syncd.errors import HostError, HubRefusedError, HubUnreachableError
+from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
 from memsteward_syncd.hub.transports.project import key_role, parse_key, parse_project_url
 from memsteward_syncd.hub.transports.wire import FUNCTION_PREFIX, encode, failure
 

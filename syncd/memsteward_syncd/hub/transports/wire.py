@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 from uuid import UUID
 
-from memsteward_syncd.errors import HostError, HubRefusedError, HubUnreachableError
+from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
 
 FUNCTION_PREFIX = "memsteward_host_"
 

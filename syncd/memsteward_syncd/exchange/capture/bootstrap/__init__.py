@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from memsteward_syncd.errors import HostError
 from memsteward_syncd.exchange.capture.bootstrap import documents, layout
 from memsteward_syncd.exchange.capture.bootstrap.repository import Extract, Repository
 from memsteward_syncd.exchange.importing.feed import Feed
 from memsteward_syncd.exchange.parsing.fields import build_record
 from memsteward_syncd.exchange.readers.base import attempt
 from memsteward_syncd.exchange.records import Failure, Item, Place, Record, UnreadableError
+from memsteward_syncd.home.errors import HostError
 
 Extractor = Callable[[Repository, str], Iterator[Extract]]
 

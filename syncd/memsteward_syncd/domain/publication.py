@@ -1,0 +1,80 @@
+"""What of a memory may leave the host, and who may then read it."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from memsteward.models import Sensitivity
+from memsteward_syncd.domain.excerpts import summary_of, title_of
+from memsteward_syncd.domain.proposal import SENSITIVITIES, Proposal
+from memsteward_syncd.domain.records import Agent
+from memsteward_syncd.home import clock
+from memsteward_syncd.home.config import Section
+
+
+@dataclass(frozen=True)
+class Publication:
+    title: str
+    summary: str
+    body: str | None
+
+
+class PublishSettings(Section):
+    """What a remote hub gets."""
+
+    table: ClassVar[str] = "publish"
+
+    max_sensitivity: Sensitivity = "medium"
+    bodies: bool = False
+
+    def allows(self, content: Proposal) -> bool:
+        return _at_most(content.sensitivity, self.max_sensitivity)
+
+    def publication(self, content: Proposal) -> Publication | None:
+        """Exactly the text that the hub gets; None when the memory stays on the host."""
+        if not self.allows(content):
+            return None
+        summary = summary_of(content)
+        whole = self.bodies or summary == content.body.strip()
+        return Publication(title_of(content), summary, content.body if whole else None)
+
+
+EVERYTHING = PublishSettings(max_sensitivity="restricted", bodies=True)
+
+
+def may_read(agent: Agent | None, namespace: str, owner: str | None, content: Proposal) -> bool:
+    """Whether the hub would serve this to the agent.
+
+    The hub's policies decide what agents get. This copy only keeps a hidden memory out of what
+    the gates tell a proposer, and a test holds the two equal.
+    """
+    if content.expires_at and content.expires_at <= clock.now():
+        return False
+    if agent is None:
+        return content.scope == "public" and content.sensitivity == "low"
+    named = agent.name == owner or agent.name in content.allowed_agents
+    tenant = f"{namespace.split('/')[0]}/"
+    in_scope = {
+        "private": named and namespace in agent.grants,
+        "project": namespace in agent.grants,
+        "shared": any(grant.startswith(tenant) for grant in agent.grants),
+        "public": True,
+    }[content.scope]
+    cleared = _at_most(content.sensitivity, agent.clearance)
+    return in_scope and cleared and (named or content.sensitivity != "restricted")
+
+
+def describe_readers(namespace: str, owner: str | None, content: Proposal) -> str:
+    named = ", ".join(dict.fromkeys(filter(None, (owner, *content.allowed_agents))))
+    if content.scope == "private" or content.sensitivity == "restricted":
+        who = f"only {named}" if named else "no agent"
+    elif content.scope == "project":
+        who = f"agents granted {namespace}"
+    elif content.scope == "shared":
+        who = f"agents granted any namespace of {namespace.split('/')[0]}"
+    else:
+        who = "anyone with the anon key" if content.sensitivity == "low" else "all agents"
+    return who if content.sensitivity == "low" else f"{who}, with clearance {content.sensitivity}"
+
+
+def _at_most(sensitivity: Sensitivity, limit: Sensitivity) -> bool:
+    return SENSITIVITIES.index(sensitivity) <= SENSITIVITIES.index(limit)

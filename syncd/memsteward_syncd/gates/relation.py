@@ -1,0 +1,293 @@
+"""Whether two sentences say the same, contradict each other, or neither.
+
+A contrast or a denial is a conflict if the rest is about the same thing. The thresholds were set
+on the tuning cases, with the default embedding model.
+"""
+
+from typing import Literal
+
+from memsteward_syncd.gates.claim import Claim, Run, read_claim, role, sorts_of
+from memsteward_syncd.gates.difference import Difference, same_frame, weight
+from memsteward_syncd.text.lexicon import lexicon
+from memsteward_syncd.text.sentences import Sentence
+
+Relation = Literal["same", "number", "date", "name", "negation", "opposite", "statement"]
+
+_MOST_DIFFERENCES = 24
+# The cosine above which two words in one place are taken for synonyms.
+_SYNONYMOUS = 0.85
+# The same, where mistaking two subjects for one would be the error.
+_SAME_SUBJECT = 0.92
+# For each question: the overlap that settles it with a cosine and in Chinese, which has none,
+# and the likeness (the cosine plus half the overlap) that settles it.
+_NEEDED = {
+    "same sort": (0.6, 0.45, 0.58),
+    "same topic": (0.6, 0.5, 0.7),
+    "same statement": (0.7, 0.7, 0.92),
+    "same meaning": (0.8, 0.62, 0.93),
+}
+# The overlap that settles any of them for a sentence out of a longer English text.
+_NEEDED_WITHOUT_COSINE = 0.72
+
+
+def relate(one: Sentence, other: Sentence, cosine: float | None, strict: bool) -> Relation | None:
+    """`strict`: nothing but a contrast may differ, because there is little else to go by."""
+    shared = len(one.terms & other.terms)
+    fewest, most = sorted((len(one.terms), len(other.terms)))
+    if shared < (0.5 * most if strict else 0.3 * fewest) and (cosine or 0) < 0.5:
+        return None
+    if most - shared > _MOST_DIFFERENCES:
+        return None
+    pair = Pair(read_claim(one), read_claim(other), cosine or 0, one.chinese and other.chinese)
+    relation = pair.relation()
+    if strict and relation != "same" and (weight(pair.shared) < 2 or sum(pair.unexplained()) >= 1):
+        return None
+    return relation
+
+
+class Pair(Difference):
+    def __init__(self, one: Claim, other: Claim, cosine: float, chinese: bool) -> None:
+        super().__init__(one, other, cosine)
+        self.chinese = chinese
+
+    def relation(self) -> Relation | None:
+        values = [contrast for contrast in self.contrasts if contrast.kind != "opposite"]
+        opposed = len(self.contrasts) - len(values)
+        if self._other_subject() or self._aspects_differ():
+            return None
+        if self._reversed():
+            return "opposite" if self._agree_on("same topic") else None
+        # "Over 100 MB is refused" states a limit, and denies nothing.
+        bound = any(contrast.kind == "number" for contrast in values) and any(
+            "limit" in claim.terms for claim in (self.one, self.other)
+        )
+        if (opposed + self._denials()) % 2 and not bound:
+            if values or not self._denies_the_same(bool(opposed)):
+                return None
+            return "opposite" if opposed else "negation"
+        if not values and self._figures_differ():
+            return "number"
+        if not values:
+            return "name" if self._one_word_swapped() else "same" if self._same_meaning() else None
+        # Two things can both be ruled out.
+        denied = values[0].kind == "name" and self.one.denials(self.shared)
+        return values[0].kind if not denied and self._same_topic() else None
+
+    def signs(self) -> dict[str, bool]:
+        """The outcome of each test that `relation` goes by."""
+        opposed = sum(contrast.kind == "opposite" for contrast in self.contrasts)
+        return {
+            "other_subject": self._other_subject(),
+            "aspects_differ": self._aspects_differ(),
+            "reversed": self._reversed(),
+            "denied": self._denials() % 2 == 1,
+            "turned": (opposed + self._denials()) % 2 == 1,
+            "substitutes": self._substitutes(),
+            "only_a_subject": self._shares_only_a_subject(),
+            "one_word_swapped": self._one_word_swapped(),
+            "contained": self._one_contains_the_other(),
+            "figures_differ": self._figures_differ(),
+        }
+
+    def _agree_on(self, question: str) -> bool:
+        overlap, in_chinese, likeness = _NEEDED[question]
+        if not self.cosine:
+            return self.overlap() >= (in_chinese if self.chinese else _NEEDED_WITHOUT_COSINE)
+        if self.cosine < 0.3:
+            return self.overlap() >= 0.9
+        return self.overlap() >= overlap or self.cosine + self.overlap() / 2 >= likeness
+
+    def _one_contains_the_other(self) -> bool:
+        shared, (fewer, more) = weight(self.shared), sorted(self.unexplained())
+        return fewer < 1 and shared >= (max(2, more / 2) if more >= 1 else 0.5)
+
+    def _other_subject(self) -> bool:
+        if any(contrast.compatible for contrast in self.contrasts):
+            return True
+        head = self.shared.intersection(
+            self.one.order[: self.one.verb], self.other.order[: self.other.verb]
+        )
+        # With a head in common: the read timeout, the timeout for Stripe.
+        distant = self.cosine < 0.7 if head else 0 < self.cosine < 0.5
+        unlike = distant and not self.chinese and not self._has_rivals()
+        for ours, theirs in self.open_runs():
+            places = {ours.place, theirs.place}
+            if _abbreviates(ours, theirs) or self._inside_one_word(ours, theirs):
+                continue
+            if ours.modifies and theirs.modifies and ours.after == theirs.after:
+                if self.one.verb in (ours.start, self.one.order.index(ours.after)):
+                    continue
+                if places <= {"subject", "qualifier"}:
+                    return self.cosine < _SAME_SUBJECT or bool(self.contrasts)
+                versioned = any(c.kind == "number" for c in self.contrasts) and self.cosine >= 0.75
+                if (
+                    self.contrasts
+                    and len(places) == 1
+                    and self.cosine < _SYNONYMOUS
+                    and not versioned
+                ):
+                    return True
+            elif places == {"qualifier"} and self.contrasts:
+                return True
+            elif places == {"subject"} and same_frame(ours, theirs) and ours.after:
+                return self.cosine < _SAME_SUBJECT
+            elif places == {"subject"} and unlike:
+                return True
+        return False
+
+    def _has_rivals(self) -> bool:
+        """Each names another tool of one sort."""
+        return any(it.kind == "name" and not it.guessed for it in self.contrasts)
+
+    def _inside_one_word(self, ours: Run, theirs: Run) -> bool:
+        """Mainland and Taiwan usage often differ by a character: 命令行工具, 命令列工具."""
+        letters = (ours.before, ours.words[0].term, theirs.words[0].term)
+        single = len(ours.words) == len(theirs.words) == 1 and all(len(it) == 1 for it in letters)
+        return self.chinese and single and ours.modifies and self.overlap() >= 0.85
+
+    def _aspects_differ(self) -> bool:
+        """Each says something else about the subject: when it opens, and when it closes."""
+        if self.cosine >= _SAME_SUBJECT and not self.contrasts:
+            return False
+        left, right = ({word.term for word in side} for side in (self.left, self.right))
+        groups = [terms for name, terms in lexicon().classes.items() if name.startswith("rival_")]
+        if not self.contrasts or self.cosine < 0.7:
+            groups.append(role("aspects"))
+        return any(left & group and right & group for group in groups)
+
+    def _substitutes(self) -> bool:
+        """Different words in the same frame: "supports IPv6" and "supports webhooks"."""
+        return any(
+            same_frame(ours, theirs)
+            and ours.start != self.one.verb
+            and theirs.start != self.other.verb
+            and role("negatives").isdisjoint(word.term for word in ours.words + theirs.words)
+            for ours, theirs in self.open_runs()
+        )
+
+    def _denials(self) -> int:
+        relevant = self.shared.union(w.term for contrast in self.contrasts for w in contrast.words)
+        negatives = [w for w in (*self.left, *self.right) if w.term in role("negatives")]
+        return self.one.denials(relevant) + self.other.denials(relevant) + len(negatives)
+
+    def _denies_the_same(self, by_opposites: bool) -> bool:
+        if not by_opposites:
+            synonymous = self.cosine >= _SYNONYMOUS and not self.adds(self.one.order)
+            if (self._substitutes() and not synonymous) or self._shares_only_a_subject():
+                return False
+        return self._one_contains_the_other() or self._agree_on("same statement")
+
+    def _shares_only_a_subject(self) -> bool:
+        """As "the password is required" and "the password is never logged" do."""
+        predicates = (claim.order[claim.verb :] for claim in (self.one, self.other))
+        said = any(not self.shared.isdisjoint(predicate) for predicate in predicates)
+        own_words = (
+            [word for word in side if word.term not in role("negatives")]
+            for side in (self.left, self.right)
+        )
+        return not said and all(own_words) and self.cosine < _SYNONYMOUS
+
+    def _reversed(self) -> bool:
+        """One rules out what the other chooses, or they put the same things in opposite order."""
+        one, other = self.one, self.other
+        for chooser, ruler in ((one, other), (other, one)):
+            chosen = ruler.ruled_out & (chooser.terms - ruler.terms)
+            if chosen and not chooser.denials(chosen):
+                return True
+        passive = ("by" in one.order) != ("by" in other.order)
+        if self.contrasts or self.left or self.right or passive:
+            return False
+        for pivot in role("pivots").intersection(one.order, other.order):
+            our_head, our_tail = one.sides_of(pivot)
+            their_head, their_tail = other.sides_of(pivot)
+            if our_head & their_tail and our_tail & their_head:
+                return True
+        return False
+
+    def _same_topic(self) -> bool:
+        """Given a contrast and one subject, a conflict is likelier than not, whatever the verbs."""
+        said = weight(self.shared)
+        subjects = [claim.order[: claim.verb] for claim in (self.one, self.other)]
+        anchored = said >= 2 or any(not self.shared.isdisjoint(subject) for subject in subjects)
+        if all(contrast.guessed for contrast in self.contrasts):
+            return self._names_fill_one_slot(anchored)
+        rivals = self._has_rivals()
+        if self._one_contains_the_other() or (
+            anchored and self.cosine >= (0.33 if rivals else 0.5)
+        ):
+            return True
+        measured = any(contrast.words[0].dimension for contrast in self.contrasts)
+        if self.chinese and anchored and measured:
+            return self.overlap() >= 0.3
+        # Two databases or two weekdays say more about the topic than two numbers do.
+        if any(sorts_of(contrast.words[0]) for contrast in self.contrasts):
+            return self._agree_on("same sort")
+        return bool(self.shared) and self._agree_on("same topic")
+
+    def _names_fill_one_slot(self, anchored: bool) -> bool:
+        """One subject goes with many names: "licensed under MIT", "published on PyPI"."""
+        said = weight(self.shared)
+        if sum(self.unexplained()) < 1:
+            return said >= 1.5 or self.cosine >= 0.4 or (said >= 1 and not self.left | self.right)
+        vague = role("light") | role("placing")
+        specific = [
+            (word, run)
+            for word, run in (self.left | self.right).items()
+            if word.term not in vague and word.kind != "name"
+        ]
+        in_predicate = weight(word.term for word, run in specific if run.place != "subject")
+        # Two unknown names may well be rivals; a known tool's rivals are known too.
+        unknown = not any(sorts_of(word) for it in self.contrasts for word in it.words)
+        if in_predicate >= (1.5 if self.chinese or unknown else 1) or len(specific) > 2:
+            return self.cosine >= 0.72 and anchored
+        return self.cosine >= 0.45 and anchored if self.cosine else self.overlap() >= 0.65
+
+    def _figures_differ(self) -> bool:
+        """Sentences so alike are about one figure, even if its units could not be matched."""
+        ours, theirs = (
+            {word.value for word in side if word.kind == "quantity" and word.value > 1}
+            for side in (self.left, self.right)
+        )
+        return self.cosine >= 0.75 and bool(ours and theirs) and ours.isdisjoint(theirs)
+
+    def _one_word_swapped(self) -> bool:
+        """Whoever rewords a statement changes more than one word; whoever corrects it, just one."""
+        if len(self.one.order) == len(self.other.order) and self.cosine >= 0.8:
+            swaps = [set(pair) for pair in zip(self.one.order, self.other.order, strict=True)]
+            swapped = [pair for pair in swaps if len(pair) == 2]
+            if len(swapped) == 1 and swapped[0] <= role("particles"):
+                return True  # write-through, write-back
+        runs = list(self.open_runs())
+        if len(runs) != 1 or self.contrasts or self.adds(self.one.order):
+            return False
+        ours, theirs = runs[0]
+        frames = [
+            claim.order[: run.start] + claim.order[run.start + len(run.words) :]
+            for claim, run in ((self.one, ours), (self.other, theirs))
+        ]
+        if frames[0] != frames[1] or ours.place not in ("rest", "value"):
+            return False
+        equated = self.one.order[ours.start - 1] == "is" and not ours.after
+        if equated and weight(self.shared) >= (1.5 if self.chinese else 3):
+            return True
+        return len(ours.words) == len(theirs.words) == 1 and 0.82 <= self.cosine < 0.95
+
+    def _same_meaning(self) -> bool:
+        if sum(self.unexplained()) < 1:
+            return bool(self.shared)
+        if self._shares_only_a_subject() or (self._substitutes() and self.cosine < 0.82):
+            return False
+        new_figure, old_figure = (
+            any(w.kind == "quantity" and w.value > 1 and w.dimension != "period" for w in side)
+            for side in (self.left, self.right)
+        )
+        if new_figure or (old_figure and self.unexplained()[0] >= 1):
+            return self.cosine >= _SYNONYMOUS
+        return self._agree_on("same meaning")
+
+
+def _abbreviates(one: Run, other: Run) -> bool:
+    """As `pen` does in "pen test" and "penetration test"."""
+    short, long = sorted((one.words[0], other.words[0]), key=lambda word: len(word.term))
+    plain = "name" not in (short.kind, long.kind) and len(one.words) == len(other.words) == 1
+    return plain and len(short.term) >= 3 and long.term.startswith(short.term)

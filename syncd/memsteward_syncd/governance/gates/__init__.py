@@ -1,6 +1,0 @@
-"""The gates: pure checks of a proposal, by itself and against its neighbours."""
-
-from memsteward_syncd.governance.gates.comparison import Neighbour, above_baseline, compare
-from memsteward_syncd.governance.gates.inspection import inspect, inspect_text, redact_secrets
-
-__all__ = ["Neighbour", "above_baseline", "compare", "inspect", "inspect_text", "redact_secrets"]

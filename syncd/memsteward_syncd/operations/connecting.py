@@ -1,0 +1,261 @@
+"""Connects the host to a hub, and carries its work over from the one before."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from filelock import FileLock
+
+from memsteward_syncd.domain.proposal import SENSITIVITIES
+from memsteward_syncd.domain.publication import PublishSettings
+from memsteward_syncd.home import Home, clock, presence
+from memsteward_syncd.home.errors import FencedError, HostError
+from memsteward_syncd.host import Host
+from memsteward_syncd.hub.connection import HubConnection, HubSettings
+from memsteward_syncd.hub.embedded import EmbeddedHub
+from memsteward_syncd.hub.transports.database_url import parse_database_url
+from memsteward_syncd.hub.transports.project import parse_key, parse_project_url
+from memsteward_syncd.operations import syncing
+from memsteward_syncd.store import audit, candidates, memories, outbox
+from memsteward_syncd.sync import documents, health, pull, push, working_state
+from memsteward_syncd.sync.link import Link, greet
+
+Progress = Callable[[str], None]
+
+# For calls that the daemon's gateway had already sent to the old hub.
+_IN_FLIGHT_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Connection:
+    """The hub and what it gets. Holds no secret."""
+
+    hub: str
+    address: str | None
+    max_sensitivity: str
+    bodies: bool
+    # Current memories by what the hub gets of them.
+    whole: int
+    summary_only: int
+    kept_on_host: int
+
+
+def settings_for(url: str, secret_key: str | None, anon_key: str | None) -> HubSettings:
+    """A database URL stands alone. A project's URL needs its secret key."""
+    if not is_project_url(url):
+        if anon_key:
+            raise HostError("The anon key goes with a project's URL, not with a database URL.")
+        parse_database_url(url.strip())
+        return HubSettings(database_url=url.strip())
+    return HubSettings(
+        project_url=parse_project_url(url),
+        secret_key=parse_key(secret_key or ""),
+        anon_key=parse_key(anon_key) if anon_key else None,
+    )
+
+
+def is_project_url(url: str) -> bool:
+    return url.strip().lower().startswith(("http://", "https://"))
+
+
+def describe(host: Host) -> Connection:
+    publishing, settings = host.publishing(), host.hub.settings
+    counts = {"whole": 0, "summary_only": 0, "kept_on_host": 0}
+    for memory in memories.find(host.store, memories.Filter()):
+        shown = publishing.publication(memory.content)
+        counts["kept_on_host" if shown is None else "whole" if shown.body else "summary_only"] += 1
+    return Connection(
+        hub=settings.kind,
+        address=settings.address,
+        max_sensitivity=publishing.max_sensitivity,
+        bodies=publishing.bodies,
+        **counts,
+    )
+
+
+def set_publishing(host: Host, changes: dict[str, Any]) -> None:
+    """The next push withdraws or adds text to match."""
+    _refuse_for_embedded(host.hub.settings, changes)
+    chosen = PublishSettings.load(host.home).model_copy(update=changes)
+    with FileLock(host.home.lock("sync"), mode=0o600):
+        chosen.save(host.home)
+    _record(host, "hub.publishing_changed")
+
+
+def connect(
+    home: Home,
+    target: HubSettings,
+    publishing: dict[str, Any] | None = None,
+    *,
+    force: bool = False,
+    progress: Progress = lambda _: None,
+) -> None:
+    """Make `target` the home's hub, and fill it. `publishing` changes PublishSettings' fields.
+
+    Nothing is stored until the new hub has answered and the old one is drained. `force` goes on
+    without the old hub, and stores the connection even if the new hub belongs to another host.
+    """
+    _refuse_for_embedded(target, publishing or {})
+    if os.environ.get("MEMSTEWARD_DATABASE_URL", "") not in ("", target.database_url):
+        raise HostError("MEMSTEWARD_DATABASE_URL would override this connection. Unset it first.")
+    with ExitStack() as hosts:
+        new = hosts.enter_context(Host(home, hub=HubConnection(home, target, progress)))
+        progress(f"Checking {target.address or 'the embedded hub'} ...")
+        hub_id = _check(new, force)
+        is_known = hub_id == new.store.meta("hub_id") or target == HubSettings.load(home)
+        old = None
+        if previous := _previous(home, target):
+            old = hosts.enter_context(Host(home, hub=HubConnection(home, previous, progress)))
+            old = _drained(old, hub_id, force, progress)
+        _switch(old, new, _publishing_for(home, is_known).model_copy(update=publishing or {}))
+        progress("Filling the hub ...")
+        _fill(new)
+        if old:
+            _retire(old, progress)
+
+
+def _check(new: Host, force: bool) -> str:
+    settings = new.hub.settings
+    try:
+        hub_id = str(greet(new.store, new.hub)["hub_id"])
+    except FencedError as error:
+        if not force:
+            raise FencedError(f"{error} Before that, connect again with --force.") from None
+        settings.save(new.home)
+        raise FencedError(f"The connection is stored, but not in use. {error}") from None
+    if settings.project_url and settings.anon_key:
+        from memsteward_syncd.gateway.project import ProjectBackend
+
+        ProjectBackend(settings.project_url, settings.anon_key).embedding_model()
+    return hub_id
+
+
+def _previous(home: Home, target: HubSettings) -> HubSettings | None:
+    stored = HubSettings.load(home)
+    if stored.kind != "embedded" and stored != target:
+        return stored
+    # Also when an earlier move from the embedded hub was interrupted.
+    if target.kind != "embedded" and EmbeddedHub(home).exists():
+        return HubSettings()
+    return None
+
+
+def _drained(old: Host, new_hub_id: str, force: bool, progress: Progress) -> Host | None:
+    """None when the old hub needs, or can get, no more care."""
+    try:
+        # The same id means another route to the same hub, or a restored dump of it.
+        is_same = greet(old.store, old.hub)["hub_id"] == new_hub_id
+        progress("Draining the old hub's inbox ...")
+        unread = [row for row in syncing.sync(old, thorough=False).stuck if row.kind == "inbox"]
+        if unread:
+            raise HostError(" ".join(health.describe(unread)))
+    except HostError as error:
+        # New credentials for the hub in use: the old ones need not work any more.
+        if force or (old.hub.settings.address and old.store.meta("hub_id") == new_hub_id):
+            return None
+        raise HostError(
+            f"The old hub could not be drained, so nothing was changed. {error} "
+            "To leave behind what waits there, add --force."
+        ) from None
+    return None if is_same else old
+
+
+def _publishing_for(home: Home, is_known: bool) -> PublishSettings:
+    """Permission to send more than the default is for one hub, and does not pass to another."""
+    current = PublishSettings.load(home)
+    return current if is_known or HubSettings.load(home).kind == "embedded" else _stricter(current)
+
+
+def _switch(old: Host | None, new: Host, publishing: PublishSettings) -> None:
+    """Under the sync lock, so that a running daemon sees the move as one step."""
+    home, store = new.home, new.store
+    with FileLock(home.lock("sync"), mode=0o600):
+        old_link = Link(store, old.hub) if old else None
+        # Agents go first: the gateway follows the settings at once, and tokens must go on working.
+        link = Link(store, new.hub)
+        while entries := outbox.due(
+            store,
+            up_to_version=outbox.newest_version(store),
+            priority=outbox.PRIORITY["agent"],
+            at=clock.now(),
+            limit=push.ROWS_PER_CALL,
+        ):
+            push.push(new.steward, link, entries)
+        # Neither hub may be left with the other's looser setting, wherever this is interrupted.
+        _stricter(PublishSettings.load(home), publishing).save(home)
+        new.hub.settings.save(home)
+        publishing.save(home)
+        _record(new, "hub.connected")
+        if old and old_link:
+            if presence.find(home):
+                time.sleep(_IN_FLIGHT_SECONDS)
+            _take_latecomers(old, old_link)
+
+
+def _stricter(one: PublishSettings, other: PublishSettings | None = None) -> PublishSettings:
+    other = other or PublishSettings()
+    limit = min(one.max_sensitivity, other.max_sensitivity, key=SENSITIVITIES.index)
+    return PublishSettings(max_sensitivity=limit, bodies=one.bodies and other.bodies)
+
+
+def _take_latecomers(old: Host, link: Link) -> None:
+    """What reached the old hub since it was drained."""
+    hello = old.hub.call("hello", {})
+    lease = str(uuid.uuid4())
+    while pull.pull(old.steward, link, lease=lease, before=hello["now"], retry=True)[0]:
+        pass
+    # The outbox now feeds the new hub, so these are acknowledged, and wiped, directly.
+    lease = str(uuid.uuid4())
+    while rows := link.call("claim", lease=lease, before=hello["now"], limit=push.ROWS_PER_CALL):
+        version = outbox.newest_version(old.store)
+        entries = [
+            outbox.Entry(version, "receipt", row["id"], 0)
+            for row in rows
+            if candidates.get(old.store, row["id"])
+        ]
+        receipts = [documents.render(old.store, old.publishing(), entry)[1] for entry in entries]
+        link.call("apply", receipts=receipts)
+    if hello["working_state"]["unmirrored"]:
+        working_state.sync(old.steward, lambda name, request: link.call(name, **request), hello)
+
+
+def _fill(new: Host) -> None:
+    try:
+        stuck = health.describe(syncing.sync(new).stuck)
+    except HostError as error:
+        stuck = [str(error)]
+    if stuck:
+        raise HostError(
+            " ".join(["Connected, but the hub is not full yet.", *stuck, "Run this command again."])
+        )
+
+
+def _retire(old: Host, progress: Progress) -> None:
+    if address := old.hub.settings.address:
+        progress(
+            f"The old hub at {address} still serves its copy, which `forget` and `agent revoke` "
+            "no longer reach. Run `drop schema memsteward cascade` there."
+        )
+        return
+    if old.hub.call("hello", {})["inbox"]:
+        progress("The embedded hub is kept: it holds proposals. Run this command again.")
+        return
+    # It holds the whole text of every memory, which `forget` would no longer reach.
+    old.hub.close()
+    EmbeddedHub(old.home).destroy()
+    progress("Removed the embedded hub.")
+
+
+def _refuse_for_embedded(settings: HubSettings, changes: dict[str, Any]) -> None:
+    if changes and settings.kind == "embedded":
+        raise HostError("The embedded hub is on the host, and gets everything. Give a hub's URL.")
+
+
+def _record(host: Host, action: str) -> None:
+    facts = {"hub": host.hub.settings.kind, **host.publishing().model_dump()}
+    with host.store.transaction():
+        audit.record(host.store, action, host.steward.actor, **facts)

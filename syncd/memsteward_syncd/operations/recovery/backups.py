@@ -1,0 +1,154 @@
+"""Backups: a zip file of the store, the policy and the settings, with a manifest of hashes."""
+
+import hashlib
+import os
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from memsteward_syncd.home import Home, clock
+from memsteward_syncd.home.config import Section
+from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.host import Host
+from memsteward_syncd.store import audit
+from memsteward_syncd.store.database import Store
+
+FORMAT_VERSION = 1
+_MANIFEST = "manifest.json"
+_SCHEDULED = "scheduled"
+_TIME_IN_NAME = "%Y%m%dT%H%M%S%fZ"
+
+
+class BackupSettings(Section):
+    table: ClassVar[str] = "backup"
+
+    # 0 turns scheduled backups off.
+    every_hours: Annotated[float, Field(ge=0, le=100_000)] = 24
+    keep: Annotated[int, Field(ge=1)] = 7
+
+
+class Manifest(BaseModel):
+    format: Literal["memsteward-backup"]
+    version: int
+    created_at: datetime
+    sha256: dict[str, str]
+
+
+def create(home: Home, store: Store, target: Path | None = None, *, label: str = "manual") -> Path:
+    """Back up while the store is in use. The file appears only once it is whole and verified."""
+    created_at = clock.now()
+    target = target or home.folder("backups") / f"{label}-{created_at:{_TIME_IN_NAME}}.zip"
+    if target.exists():
+        raise HostError(f"{target} exists. Choose another name.")
+    if not target.parent.is_dir():
+        raise HostError(f"{target.parent} is not a folder.")
+    with _scratch(target.parent) as copy:
+        with closing(sqlite3.connect(copy.store)) as snapshot:
+            store.connection.backup(snapshot)
+        _check_store(copy.store, "The store")
+        for file in (home.config, home.policy):
+            if file.exists():
+                shutil.copy(file, copy.root)
+        files = [file for file in _members(copy) if file.exists()]
+        hashes = {file.name: _sha256(file) for file in files}
+        manifest = Manifest(
+            format="memsteward-backup", version=FORMAT_VERSION, created_at=created_at, sha256=hashes
+        )
+        draft = copy.root / "backup.zip"
+        draft.touch(mode=0o600)
+        with draft.open("wb") as stream:
+            with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.writestr(_MANIFEST, manifest.model_dump_json(indent=2))
+                for file in files:
+                    archive.write(file, file.name)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    return target
+
+
+@contextmanager
+def unpacked(home: Home, backup: Path) -> Iterator[Home]:
+    """A backup's files, verified, in a folder that lasts as long as the block."""
+    with _scratch(home.folder("backups")) as copy:
+        try:
+            with zipfile.ZipFile(backup) as archive:
+                _unpack(archive, copy, backup)
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValidationError):
+            raise HostError(f"{backup} is not a Memsteward backup, or is damaged.") from None
+        _check_store(copy.store, str(backup))
+        yield copy
+
+
+def back_up_if_due(host: Host) -> Path | None:
+    """The scheduled backup. Retention removes only scheduled ones, and only after a success."""
+    settings = BackupSettings.load(host.home)
+    first_events = audit.after(host.store, 0, 1)
+    if not settings.every_hours or not first_events:
+        return None
+    earlier = sorted((host.home.root / "backups").glob(f"{_SCHEDULED}-{'[0-9]' * 8}T*Z.zip"))
+    if earlier:
+        last = datetime.fromtimestamp(earlier[-1].stat().st_mtime, UTC)
+    else:
+        last = datetime.fromisoformat(first_events[0]["at"])
+    if clock.now() - last < timedelta(hours=settings.every_hours):
+        return None
+    made = create(host.home, host.store, label=_SCHEDULED)
+    for old in [*earlier, made][: -settings.keep]:
+        old.unlink()
+    return made
+
+
+def _unpack(archive: zipfile.ZipFile, copy: Home, backup: Path) -> None:
+    manifest = Manifest.model_validate_json(archive.read(_MANIFEST))
+    if manifest.version > FORMAT_VERSION:
+        raise HostError(f"{backup} has format version {manifest.version}. Upgrade Memsteward.")
+    # By the names that are expected, never by those in the archive.
+    for file in _members(copy):
+        if file.name in manifest.sha256 or file == copy.store:
+            file.touch(mode=0o600)
+            with archive.open(file.name) as source, file.open("wb") as destination:
+                shutil.copyfileobj(source, destination)
+            if _sha256(file) != manifest.sha256[file.name]:
+                raise HostError(f"{backup} is damaged: {file.name} does not match its hash.")
+
+
+def _check_store(path: Path, name: str) -> None:
+    try:
+        with closing(Store(path)) as store:
+            verdict = store.connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
+            fault = audit.first_fault(store) if verdict == "ok" else verdict
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError as error:
+        fault = str(error)
+    if fault:
+        raise HostError(f"{name} is damaged: {fault}")
+
+
+def _members(home: Home) -> tuple[Path, ...]:
+    return home.store, home.config, home.policy
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def _scratch(parent: Path) -> Iterator[Home]:
+    # A killed backup leaves its folder behind, with a whole copy of the store in it.
+    for left in parent.glob(".memsteward-backup-*"):
+        if clock.now().timestamp() - left.stat().st_mtime > timedelta(hours=12).total_seconds():
+            shutil.rmtree(left, ignore_errors=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".memsteward-backup-") as folder:
+        yield Home(Path(folder))

@@ -1,0 +1,142 @@
+"""Checks of a host and its hub, each failure with its remedy."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.host import Host
+from memsteward_syncd.operations.recovery import drift
+from memsteward_syncd.store import candidates
+from memsteward_syncd.sync import health
+from memsteward_syncd.sync.anchoring import check_chain
+from memsteward_syncd.sync.link import greet
+
+_RESTORE = "Run `memsteward restore` with a file from the home's backups folder."
+_OWN_FILES = ("store.db*", "*.toml", "hub", "run", "backups", "backups/*", "reports", "reports/*")
+_SPARE_BYTES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    remedy: str | None = None
+
+
+class _FailedError(HostError):
+    def __init__(self, detail: str, remedy: str) -> None:
+        super().__init__(detail)
+        self.remedy = remedy
+
+
+def examine(host: Host) -> Iterator[Check]:
+    on_host = {
+        "file modes": _file_modes,
+        "store": _store,
+        "policy": _policy,
+        "model": _model,
+        "audit chain": _audit_chain,
+    }
+    for name, check in on_host.items():
+        yield _run(name, check, host)
+    yield (schema := _run("hub schema", _schema, host))
+    if schema.ok:
+        in_hub = {"pgvector": _pgvector, "access": _access, "backlog": _backlog, "drift": _drift}
+        for name, check in in_hub.items():
+            yield _run(name, check, host)
+
+
+def _run(name: str, check: Callable[[Host], str], host: Host) -> Check:
+    try:
+        return Check(name, True, check(host))
+    except _FailedError as error:
+        return Check(name, False, str(error), error.remedy)
+    except HostError as error:
+        return Check(name, False, str(error), "Mend that, then run `memsteward doctor` again.")
+
+
+def _file_modes(host: Host) -> str:
+    root = host.home.root
+    private = [path for pattern in _OWN_FILES for path in root.glob(pattern)]
+    if loose := [str(path) for path in private if path.exists() and path.stat().st_mode & 0o077]:
+        remedy = f"Run: chmod go= {shlex.join(loose)}"
+        raise _FailedError(f"Others have rights on {', '.join(loose)}.", remedy)
+    return "Only the owner can read the home."
+
+
+def _store(host: Host) -> str:
+    verdict = host.store.connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    if verdict != "ok":
+        raise _FailedError(f"SQLite finds damage: {verdict}", _RESTORE)
+    size, free = host.home.store.stat().st_size, shutil.disk_usage(host.home.root).free
+    if free < 2 * size + _SPARE_BYTES:
+        detail = f"Only {free // 10**6} MB are free; `backup` needs twice the store's size."
+        raise _FailedError(detail, "Free some disk space.")
+    return f"Format version {host.store.format_version}, {size / 10**6:.1f} MB."
+
+
+def _policy(host: Host) -> str:
+    host.steward.policy()
+    return "It is valid."
+
+
+def _model(host: Host) -> str:
+    try:
+        host.embedder.embed_query("ready")
+    except HostError as error:
+        remedy = "Mend that, or choose another with `memsteward embedding use`."
+        raise _FailedError(str(error), remedy) from None
+    return f"{host.embedder.model} answers, in {host.embedder.dimensions} dimensions."
+
+
+def _audit_chain(host: Host) -> str:
+    check = check_chain(host.store, host.hub)
+    if check.fault:
+        remedy = f"{_RESTORE} If this store is only an old copy, run `memsteward take-over`."
+        raise _FailedError(check.fault, remedy)
+    return f"Its {check.events} events are whole."
+
+
+def _schema(host: Host) -> str:
+    hello = greet(host.store, host.hub)
+    return f"Version {hello['schema_version']}, on the {host.hub.settings.kind} hub."
+
+
+def _pgvector(host: Host) -> str:
+    state = host.hub.call("inspect", {})
+    if [int(part) for part in re.findall(r"\d+", state["pgvector"])[:2]] < [0, 8]:
+        remedy = "Upgrade pgvector on the server, then run: alter extension vector update;"
+        raise _FailedError(f"pgvector {state['pgvector']} is older than 0.8.", remedy)
+    return f"{state['pgvector']}, on Postgres {state['postgres']}."
+
+
+def _access(host: Host) -> str:
+    if faults := host.hub.call("probe_access", {}):
+        remedy = "Run `memsteward db migrate --reinstall`, or the output of `memsteward db sql`."
+        raise _FailedError(f"{'; '.join(faults)}.", remedy)
+    return "anon and authenticated have what agents need, and no more."
+
+
+def _backlog(host: Host) -> str:
+    hello, oldest = host.hub.call("hello", {}), host.hub.call("inspect", {})["oldest_in_inbox"]
+    problems = health.problems(host.store, hello["inbox"])
+    waited = datetime.fromisoformat(hello["now"]) - datetime.fromisoformat(oldest or hello["now"])
+    if waited > timedelta(minutes=15):
+        problems.append(f"A proposal has waited for {waited // timedelta(minutes=1)} minutes.")
+    if problems:
+        raise _FailedError(" ".join(problems), "Remove the cause, then run `memsteward sync`.")
+    outbox, pending = health.outbox_size(host.store), candidates.count_waiting(host.store)
+    return f"Inbox {hello['inbox']}, outbox {outbox}, to review {pending}."
+
+
+def _drift(host: Host) -> str:
+    found = drift.find(host)
+    if found.counts():
+        detail = f"The hub differs from the store ({found.describe()})."
+        raise _FailedError(detail, "Run `memsteward sync --repair`.")
+    return "The hub agrees with the store."

@@ -1,0 +1,72 @@
+"""How the host is doing."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from memsteward_syncd.governance.working_state import count_held
+from memsteward_syncd.home import presence
+from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.home.local import GatewaySettings, LocalSecrets
+from memsteward_syncd.host import Host
+from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.sync import health
+from memsteward_syncd.sync.link import greet
+
+
+@dataclass(frozen=True)
+class Status:
+    healthy: bool
+    problems: list[str]
+    daemon: str
+    hub: str
+    # Both are None while no daemon serves them.
+    url: str | None
+    console_url: str | None
+    anon_key: str
+    memories: int
+    pending: int
+    # Handoffs and task updates that the gates keep from other agents.
+    held_work: int
+    # None when the hub did not answer.
+    inbox: int | None
+    outbox: int
+    last_sync: datetime | None
+
+
+def status(host: Host) -> Status:
+    store = host.store
+    inbox = None
+    try:
+        inbox = int(greet(store, host.hub)["inbox"])
+        problems = health.problems(store, inbox)
+        host.steward.policy()
+    except HostError as error:
+        problems = [str(error), *health.describe(health.stuck(store))]
+    daemon = presence.find(host.home)
+    if daemon and not daemon.url:
+        problems.append("The daemon is still starting.")
+    return Status(
+        healthy=not problems,
+        problems=problems,
+        daemon="stopped" if daemon is None else "running" if daemon.url else "starting",
+        hub=host.hub.settings.kind,
+        url=daemon.url if daemon else None,
+        console_url=daemon.console_url if daemon else None,
+        anon_key=agent_address(host)[1],
+        memories=sum(counts["current"] for counts in memories.totals(store).values()),
+        pending=candidates.count_waiting(store),
+        held_work=count_held(store),
+        inbox=inbox,
+        outbox=health.outbox_size(store),
+        last_sync=health.last_sync(store),
+    )
+
+
+def agent_address(host: Host) -> tuple[str, str]:
+    """The URL and anon key for agents: the gateway, else Supabase, else where `up` will serve."""
+    key, hub = LocalSecrets.ensure(host.home).anon_key, host.hub.settings
+    if (daemon := presence.find(host.home)) and daemon.url:
+        return daemon.url, key
+    if hub.project_url and hub.anon_key:
+        return hub.project_url, hub.anon_key
+    return f"http://127.0.0.1:{GatewaySettings.load(host.home).port}", key

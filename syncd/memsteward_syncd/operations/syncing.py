@@ -1,0 +1,31 @@
+"""A whole sync: the exchange with the hub, then what an erasure still owes on disk."""
+
+from collections.abc import Callable
+
+from memsteward_syncd.governance.erasure import SCRUB_PENDING
+from memsteward_syncd.host import Host
+from memsteward_syncd.operations.report.files import erase_forgotten
+from memsteward_syncd.sync.step import Moved
+
+
+def sync(
+    host: Host, *, thorough: bool = True, interrupted: Callable[[], bool] = lambda: False
+) -> Moved:
+    try:
+        return host.sync(thorough=thorough, interrupted=interrupted)
+    finally:
+        finish_erasure(host)
+
+
+def finish_erasure(host: Host) -> None:
+    """Clear erased text out of the host's files."""
+    store = host.store
+    if pending := store.meta(SCRUB_PENDING):
+        from memsteward_syncd.exchange.projection import upkeep
+
+        upkeep.erase_forgotten(host.steward)
+        erase_forgotten(host.home, store)
+        store.scrub()
+        with store.transaction():
+            if store.meta(SCRUB_PENDING) == pending:
+                store.set_meta(SCRUB_PENDING, None)

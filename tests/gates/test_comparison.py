@@ -1,0 +1,100 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memsteward_syncd.gates import Neighbour, above_baseline, compare
+from memsteward_syncd.gates.claim import read_claim
+from memsteward_syncd.gates.evidence import evidence
+from memsteward_syncd.gates.forest import forest
+from memsteward_syncd.gates.relation import Pair
+from memsteward_syncd.models.embedding import default_embedder
+from memsteward_syncd.text.sentences import read_sentences
+from tests.gates.labelled import PAIRED, cases, gates_paired, is_right, outcomes
+
+
+def rules(old, new):
+    return [finding.rule for finding in compare(new, [Neighbour("old", old, None, False)])]
+
+
+@pytest.mark.parametrize(
+    ("label", "least"), [("conflict", 0.9), ("duplicate", 0.8), ("compatible", 0.85)]
+)
+def test_cases_that_the_forest_was_not_fitted_to_come_out_right(label, least):
+    # It shows no case, so that they stay held out.
+    right = [is_right(label, gates) for _, gates in outcomes("held_out", label, default_embedder())]
+    share = sum(right) / len(right)
+    assert share >= least
+
+
+def test_the_forest_is_asked_just_what_it_was_fitted_to():
+    (old,), (new,) = map(read_sentences, ("The port is 80.", "The port is 81."))
+    pair = Pair(read_claim(new), read_claim(old), 0.9, chinese=False)
+    assert list(evidence(pair, [new], [old], "number")) == forest().measures
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("Sessions are stored in Redis.", "Sessions are stored in DynamoDB.", ["conflict"]),
+        ("The deposit is refundable.", "The deposit is non-refundable.", ["conflict"]),
+        ("EU parcels ship with DHL.", "EU parcels ship with UPS.", ["conflict"]),
+        ("Logs are kept for one year.", "We keep logs for 12 months.", ["duplicate"]),
+        ("The Team plan costs $49 a month.", "The Team plan includes ten seats.", []),
+    ],
+)
+def test_plain_cases_with_the_model(old, new, expected):
+    assert [*gates_paired([f"{old} || {new}"], default_embedder())[0]] == expected
+
+
+def test_a_model_that_finds_everything_alike_is_read_from_its_baseline():
+    old, new = "The standup is at 9:30.", "The canteen serves lunch at 12:15."
+    assert compare(new, [Neighbour("old", old, 0.85, False)])
+    assert not compare(new, [Neighbour("old", old, above_baseline(0.85, 0.8), False)])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("Favourite colour is blue", "Blue is her favourite colour", ["paraphrase"]),
+        ("Favourite colour is blue", "Favourite colour is not blue", ["negation"]),
+        ("My name is Ana", "My name is Anna", ["name"]),
+        ("Sessions last 2 hours", "Sessions last 120 minutes", ["paraphrase"]),
+        ("We need Python 3.1", "We need Python 3.10", ["number"]),
+        ("The demo is at 2pm", "The demo is at 14:00", ["paraphrase"]),
+        ("The demo is on 2026-03-04", "The demo is on March 5, 2026", ["date"]),
+        ("The bucket is public", "The bucket is private", ["opposite"]),
+        ("备份保留三十天", "備份保留30天", ["paraphrase"]),
+        ("备份保留30天", "Backups are kept for 30 days", ["paraphrase"]),
+        ("Server 1 has 8 GB", "Server 2 has 16 GB", []),
+    ],
+)
+def test_wording_alone_decides_without_a_model(old, new, expected):
+    assert rules(old, new) == expected
+
+
+def test_points_at_the_sentence_and_names_a_waiting_neighbour_as_a_candidate():
+    note = "Lunch is catered. The worker retries 5 times. Badges open the side door."
+    (finding,) = compare(note, [Neighbour("c1", "The worker retries 3 times.", 0.4, True)])
+    assert note[finding.start : finding.end] == "The worker retries 5 times."
+    assert (finding.gate, finding.candidate_id, finding.memory_id) == ("conflict", "c1", None)
+
+
+def test_a_note_that_lists_several_values_does_not_contradict_its_own_copy():
+    note = "The pool has 5 workers. At night the pool has 2 workers. Ask Ana."
+    assert rules(note, note + " Thanks.") == ["paraphrase"]
+
+
+def test_a_high_cosine_between_chinese_texts_counts_for_nothing():
+    assert compare("用户喜欢爬山", [Neighbour("old", "服务监听端口", 0.99, False)]) == []
+
+
+WORDS = " ".join(text for label in PAIRED for text in cases("tuning", label)).split(" ")
+TEXTS = st.lists(st.sampled_from(WORDS) | st.text(max_size=3), max_size=10).map(" ".join)
+
+
+@given(TEXTS, TEXTS, TEXTS, st.none() | st.floats(-1, 1))
+def test_any_two_texts_can_be_compared(shared, old, new, cosine):
+    body = f"{shared} {new}"
+    for finding in compare(body, [Neighbour("old", f"{shared} {old}", cosine, False)]):
+        assert 0 <= finding.start < finding.end <= len(body)
+    assert set(rules(body, body)) <= {"paraphrase"}
