@@ -83,7 +83,7 @@ class DatabaseBackend:
         return True
 
     async def close(self) -> None:
-        self._pool.close()
+        await self._pool.close()
 
     async def _look_up(self, name: str) -> Function:
         """Read the catalog again before saying no: the hub may have been upgraded."""

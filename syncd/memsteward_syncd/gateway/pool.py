@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
@@ -38,76 +39,64 @@ class RolePool:
     def __init__(self, database_url: str, role: str, size: int) -> None:
         self._database_url = database_url
         self._role = role
-        self._slots = asyncio.Semaphore(size)
-        self._idle: list[asyncpg.Connection] = []
+        self._size = size
+        self._pool: asyncpg.Pool | None = None
         self._behind_pooler: bool | None = None
         self._settings: list[str] = []
         self._down = False
-        self._closed = False
         self.login_refused = False
 
     async def fetch_row(self, statement: str, *parameters: str) -> Any:
         """Raises the statement's own PostgresError, or ApiError when the hub cannot be asked."""
+        pool = await self._opened()
         try:
-            async with asyncio.timeout(_WAIT_SECONDS):
-                await self._slots.acquire()
+            async with pool.acquire(timeout=_WAIT_SECONDS) as connection:
+                return await self._fetch_on(connection, statement, parameters)
         except TimeoutError:
             raise ApiError(504, "PGRST003", "Timed out waiting for a hub connection") from None
-        try:
-            return await self._fetch_on(await self._connection(), statement, parameters)
-        finally:
-            self._slots.release()
-
-    def close(self) -> None:
-        """Calls under way finish first."""
-        self._closed = True
-        while self._idle:
-            self._idle.pop().terminate()
-
-    async def _fetch_on(
-        self, connection: asyncpg.Connection, statement: str, parameters: tuple[str, ...]
-    ) -> Any:
-        reusable = False
-        try:
-            async with asyncio.timeout(_ANSWER_SECONDS):
-                if self._behind_pooler:
-                    row = await self._fetch_in_transaction(connection, statement, parameters)
-                else:
-                    row = await connection.fetchrow(statement, *parameters)
-            reusable = True
-            return row
-        except asyncpg.PostgresError as error:
-            if connection.is_closed() or getattr(error, "severity_en", None) == "FATAL":
-                raise self._unavailable(error) from None
-            reusable = not connection.is_in_transaction()
-            raise
         except (asyncpg.InterfaceError, asyncpg.InternalClientError):
             raise self._unavailable(ConnectionError("the connection was lost")) from None
-        except OSError as error:
-            raise self._unavailable(error) from None
-        finally:
-            if reusable and not self._closed:
-                self._idle.append(connection)
-            else:
-                connection.terminate()
 
-    async def _fetch_in_transaction(
-        self, connection: asyncpg.Connection, statement: str, parameters: tuple[str, ...]
-    ) -> Any:
-        await connection.execute("begin;" + "".join(f"set local {s};" for s in self._settings))
+    async def close(self) -> None:
+        """Calls under way get a moment to finish."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for((await self._opened()).close(), _CONNECT_SECONDS)
+
+    async def _opened(self) -> asyncpg.Pool:
+        # A pool belongs to the event loop that it is made on, which is not the constructor's.
+        if self._pool is None:
+            self._pool = asyncpg.create_pool(
+                min_size=0,
+                max_size=self._size,
+                max_inactive_connection_lifetime=0,
+                connect=self._new_connection,
+                # The default reset would cost a round trip, and undo the connection's settings.
+                reset=lambda _: asyncio.sleep(0),
+            )
+        return await self._pool
+
+    async def _fetch_on(self, connection: Any, statement: str, parameters: tuple[str, ...]) -> Any:
         try:
-            row = await connection.fetchrow(statement, *parameters)
-        except asyncpg.PostgresError:
-            await connection.execute("rollback")
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                if not self._behind_pooler:
+                    return await connection.fetchrow(statement, *parameters)
+                await connection.execute(
+                    "begin;" + "".join(f"set local {s};" for s in self._settings)
+                )
+                row = await connection.fetchrow(statement, *parameters)
+                await connection.execute("commit")
+                return row
+        except asyncpg.PostgresError as error:
+            if getattr(error, "severity_en", None) != "ERROR":
+                raise self._unavailable(error) from None
+            if connection.is_in_transaction():
+                await connection.execute("rollback")
             raise
-        await connection.execute("commit")
-        return row
+        except OSError as error:
+            connection.terminate()
+            raise self._unavailable(error) from None
 
-    async def _connection(self) -> asyncpg.Connection:
-        # The newest first: its statements are prepared and its plans cached.
-        while self._idle:
-            if not (connection := self._idle.pop()).is_closed():
-                return connection
+    async def _new_connection(self, *_: object, **__: object) -> asyncpg.Connection:
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 if self._behind_pooler is None:
