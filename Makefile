@@ -4,7 +4,7 @@ BENCH := $(BIN)/python -m tests.benchmarks
 INSTALLED := .venv/.installed
 INSTALLED_DEV := .venv/.installed-dev
 
-.PHONY: up install test test-full lint bench
+.PHONY: up install test test-full lint schema release-fixtures bench
 
 up: $(INSTALLED)
 	@exec $(BIN)/memsteward up $(if $(PORT),--port $(PORT))
@@ -22,6 +22,13 @@ lint: $(INSTALLED_DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schema: $(INSTALLED_DEV)
+	$(BIN)/python -m tests.releases.schema
+
+# Run on the commit that is being released. NAME is its version.
+release-fixtures: $(INSTALLED_DEV)
+	$(BIN)/python tests/releases/make.py $(NAME)
 
 # About an hour on two idle cores. NOTES is a folder of Markdown notes, LOCOMO is LoCoMo's JSON file.
 bench: $(INSTALLED_DEV)
@@ -52,9 +59,9 @@ $(BIN)/pip:
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Memsteward into .venv ..."
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@$(BIN)/python scripts/install.py .
 	@touch $@
 
 $(INSTALLED_DEV): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python scripts/install.py '.[dev]'
 	@touch $@ $(INSTALLED)
