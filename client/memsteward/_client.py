@@ -7,12 +7,11 @@ from typing import Any, Generic, Self, TypeVar
 
 import httpx
 
-from memsteward._credentials import FILE_VARIABLE, VARIABLES, Credentials
+from memsteward._credentials import locate_hub
 from memsteward._endpoint import Endpoint
 from memsteward._rpcs import memory, working_state
 from memsteward._rpcs.declaration import Blocking, NonBlocking
 from memsteward._session import Call, Pause, Session, Step
-from memsteward.errors import ConfigurationError
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
@@ -57,22 +56,8 @@ class _Agent(Generic[Http]):
         embed_queries: bool = False,
     ) -> Self:
         """Connect as the credentials file says, else as the `MEMSTEWARD_*` variables do."""
-        found = Credentials.locate(Path(credentials) if credentials else None)
-        if found is None:
-            raise ConfigurationError(f"Set {', '.join(VARIABLES)}; or set {FILE_VARIABLE}.")
-        if found.url is None or found.key is None:
-            raise ConfigurationError(
-                "The credentials file has no url and key, so only the `memsteward` command can "
-                "use it. Add those that `memsteward status` prints."
-            )
-        return cls(
-            found.url,
-            found.key,
-            found.token,
-            timeout=timeout,
-            retries=retries,
-            embed_queries=embed_queries,
-        )
+        found = locate_hub(Path(credentials) if credentials else None)
+        return cls(*found, timeout=timeout, retries=retries, embed_queries=embed_queries)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._session.endpoint.url!r})"

@@ -68,6 +68,19 @@ class Credentials:
         return json.dumps({"version": FORMAT_VERSION, **given}, indent=2) + "\n"
 
 
+def locate_hub(path: Path | None) -> tuple[str, str, str]:
+    """URL, key and token, for a caller that cannot ask a host on this machine."""
+    found = Credentials.locate(path)
+    if found is None:
+        raise ConfigurationError(f"Set {', '.join(VARIABLES)}; or set {FILE_VARIABLE}.")
+    if found.url is None or found.key is None:
+        raise ConfigurationError(
+            "The credentials file has no url and key, so only the `memsteward` command can "
+            "use it. Add those that `memsteward status` prints."
+        )
+    return found.url, found.key, found.token
+
+
 def _read_private_json(path: Path) -> dict[str, object]:
     try:
         text = path.read_bytes()

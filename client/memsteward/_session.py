@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, TypeAlias
 from uuid import uuid4
 
@@ -98,6 +99,11 @@ def _backoff(attempt: int, outcome: httpx.Response | httpx.RequestError) -> floa
 
 
 def _embed(model: str, query: str) -> list[float]:
+    if find_spec("fastembed") is None:
+        raise EmbeddingError(
+            "Embedding queries here needs the `embed` extra: install memsteward-client[embed]."
+        )
+
     from memsteward._embedding import DEFAULT_MODEL, ModelError, default_model
 
     if model != DEFAULT_MODEL:

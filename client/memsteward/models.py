@@ -1,9 +1,9 @@
 """What the agent RPCs return."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, WrapValidator
 
 Kind = Literal[
     "fact", "lesson", "decision", "rule", "preference", "commitment", "person", "project"
@@ -24,6 +24,15 @@ LinkType = Literal[
 TaskStatus = Literal["open", "in_progress", "blocked", "done", "cancelled"]
 Screening = Literal["waiting", "passed", "held", "removed"]
 
+# A newer hub may know more values. Such a one arrives as its text, while type checkers and
+# schemas go on seeing the known ones.
+_Known = TypeVar("_Known")
+_Open: TypeAlias = Annotated[
+    _Known,
+    WrapValidator(lambda value, check: value if isinstance(value, str) else check(value)),
+    PlainSerializer(str, return_type=str),
+]
+
 
 class _Result(BaseModel):
     # A newer hub may return more fields.
@@ -33,7 +42,7 @@ class _Result(BaseModel):
 class Finding(_Result):
     """What a gate or the policy has against a text. It never quotes the text."""
 
-    gate: Gate
+    gate: _Open[Gate]
     message: str
     memory_id: str | None = None
 
@@ -42,7 +51,7 @@ class Receipt(_Result):
     """Where a proposal stands. `approved` means searchable, unless `published` is false."""
 
     id: str
-    status: Status
+    status: _Open[Status]
     findings: list[Finding]
     memory_id: str | None
     published: bool | None = None
@@ -55,11 +64,11 @@ class _Published(_Result):
     summary: str
     source: str
     namespace: str
-    kind: Kind
-    layer: Layer
+    kind: _Open[Kind]
+    layer: _Open[Layer]
     tags: list[str]
-    scope: Scope
-    sensitivity: Sensitivity
+    scope: _Open[Scope]
+    sensitivity: _Open[Sensitivity]
     owner: str | None
     # True when the body stays on the host.
     summary_only: bool
@@ -127,7 +136,7 @@ class Correction(_Result):
     """A memory that this agent was served has changed since."""
 
     memory_id: str
-    change: Change
+    change: _Open[Change]
     replacement_id: str | None
     at: datetime
 
@@ -137,7 +146,7 @@ class Identity(_Result):
 
     agent: str | None
     grants: list[str]
-    clearance: Sensitivity
+    clearance: _Open[Sensitivity]
     embedding_model: str | None
     embedding_dimensions: int | None
 
@@ -146,9 +155,9 @@ class _WorkingState(_Result):
     id: str
     namespace: str
     author: str
-    sensitivity: Sensitivity
+    sensitivity: _Open[Sensitivity]
     unreviewed: bool
-    screening: Screening
+    screening: _Open[Screening]
     findings: list[Finding]
     created_at: datetime
     expires_at: datetime
@@ -157,7 +166,7 @@ class _WorkingState(_Result):
 class Handoff(_WorkingState):
     """Where a run stopped or, as a checkpoint, where it is. No reviewer has read it."""
 
-    type: Literal["handoff", "checkpoint"]
+    type: _Open[Literal["handoff", "checkpoint"]]
     to_agent: str | None
     working_on: str
     notes: str | None
@@ -170,11 +179,11 @@ class TaskEvent(_Result):
     """One step of a task's history, with the text that it set."""
 
     revision: int
-    action: Literal["created", "claimed", "released", "updated", "closed"]
+    action: _Open[Literal["created", "claimed", "released", "updated", "closed"]]
     agent: str
     at: datetime
-    status: TaskStatus
-    screening: Screening
+    status: _Open[TaskStatus]
+    screening: _Open[Screening]
     findings: list[Finding]
     changes: dict[str, str | list[str]]
 
@@ -184,7 +193,7 @@ class Task(_WorkingState):
 
     revision: int
     goal: str
-    status: TaskStatus
+    status: _Open[TaskStatus]
     claimed_by: str | None
     blockers: list[str]
     next_actions: list[str]

@@ -86,6 +86,16 @@ def test_sends_ids_and_times_as_text_and_keeps_unknown_result_fields(hub):
     assert (receipt.status, receipt.newer) == ("submitted", 1)
 
 
+def test_a_value_that_only_a_newer_hub_knows_arrives_as_its_text(hub, recwarn):
+    answer = RECEIPT | {"status": "parked", "findings": [{"gate": "tone", "message": "Rude."}]}
+    receipt = hub.answers(ok(answer)).call("receipt", "r")
+    assert (receipt.status, receipt.findings[0].gate) == ("parked", "tone")
+    assert receipt.model_dump(exclude_unset=True) == answer
+    assert not [it for it in recwarn if "serializ" in str(it.message)]
+    with pytest.raises(errors.MemstewardError, match="unexpected status"):
+        hub.answers(ok(RECEIPT | {"status": 7})).call("receipt", "r")
+
+
 def test_retries_share_one_idempotency_key_and_the_next_call_has_its_own(hub):
     hub.answers(httpx.ReadTimeout(""), refusal(503), ok(RECEIPT), ok(RECEIPT))
     hub.call("propose", "b", "s")

@@ -9,23 +9,27 @@ Schema = dict[str, Any]
 
 
 def input_schema(arguments: type) -> Schema:
-    return _schema_of(arguments, keep_null=False)
+    return _schema_of(arguments, keep_null=False, enums=True)
 
 
-def output_schema(returns: Any) -> Schema:
-    """Structured content must be an object, so a list goes under `results`."""
-    schema = _schema_of(returns, keep_null=True)
+def output_schema(returns: Any, *, enums: bool = True) -> Schema:
+    """Structured content must be an object, so a list goes under `results`.
+
+    MCP clients check results against the schema, and with `enums` would refuse a newer hub's.
+    """
+    schema = _schema_of(returns, keep_null=True, enums=enums)
     if schema["type"] == "object":
         return schema
     return {"type": "object", "properties": {"results": schema}, "required": ["results"]}
 
 
-def _schema_of(annotation: Any, keep_null: bool) -> Schema:
+def _schema_of(annotation: Any, keep_null: bool, enums: bool) -> Schema:
     whole = TypeAdapter(annotation).json_schema()
     definitions = whole.pop("$defs", {})
+    dropped = ("title", "default") if enums else ("title", "default", "enum")
 
     def plain(schema: Schema) -> Schema:
-        schema = {key: value for key, value in schema.items() if key not in ("title", "default")}
+        schema = {key: value for key, value in schema.items() if key not in dropped}
         if reference := schema.pop("$ref", None):
             return plain(definitions[reference.rpartition("/")[2]] | schema)
         if options := schema.pop("anyOf", None):

@@ -5,7 +5,6 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any
 
 from mcp import MCPError, types
@@ -13,6 +12,7 @@ from mcp.server import Server, ServerRequestContext
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from memsteward._mcp.schemas import input_schema, output_schema
+from memsteward._version import VERSION
 
 _PLAIN_FAULTS = dict.fromkeys(("sequence_str", "is_instance_of"), 'must be a list, like ["a", "b"]')
 
@@ -39,7 +39,7 @@ class Tool:
             name=self.name,
             description=" ".join(self.description.split()),
             input_schema=input_schema(self._arguments),
-            output_schema=output_schema(self.returns),
+            output_schema=output_schema(self.returns, enums=False),
             annotations=types.ToolAnnotations(
                 read_only_hint=self.read_only,
                 destructive_hint=self.destructive,
@@ -111,7 +111,7 @@ def build_server(tools: Sequence[Tool], invoke: Invoke, instructions: str) -> Se
 
     return Server(
         "memsteward",
-        version=version("memsteward"),
+        version=VERSION,
         instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

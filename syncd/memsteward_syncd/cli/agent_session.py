@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from memsteward import Client
-    from memsteward._credentials import Credentials
+    from memsteward.hosting import Credentials
 
 # A choice as it was typed. The hub checks it, so that every kind of caller gets one answer.
 Unchecked = Any
@@ -67,8 +67,8 @@ def agent_client(credentials: Path | None = None, *, embed: bool = False) -> Ite
 
 def chosen_credentials(path: Path | None) -> "Credentials | None":
     """None stands for the host's own agent, `local`."""
-    from memsteward._credentials import Credentials
     from memsteward.errors import ConfigurationError
+    from memsteward.hosting import Credentials
 
     try:
         return Credentials.locate(path)

@@ -9,9 +9,7 @@ from typing import Annotated, Any
 
 import anyio
 
-from memsteward._mcp.server import Tool, ToolError, build_server
-from memsteward._mcp.stdio import serve
-from memsteward._rpcs.arguments import about
+from memsteward.hosting import Tool, ToolError, about, build_server, serve
 from memsteward_syncd.cli.operating import changing, open_host
 from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import review

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
-from memsteward._mcp.http import McpEndpoint
+from memsteward.hosting import McpEndpoint
 from memsteward_syncd.gateway.backend import Backend
 from memsteward_syncd.gateway.body import MAX_REQUEST_BYTES
 from memsteward_syncd.gateway.errors import ApiError

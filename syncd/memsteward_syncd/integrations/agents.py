@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from memsteward._credentials import Credentials
 from memsteward.errors import ConfigurationError
+from memsteward.hosting import Credentials
 from memsteward_syncd.domain.records import Agent
 from memsteward_syncd.governance import agents
 from memsteward_syncd.governance.steward import Steward

@@ -48,7 +48,7 @@ def mcp(
     # Credentials that cannot work should stop the start, where the user will look.
     chosen_credentials(credentials)
 
-    from memsteward._mcp.stdio import serve_agent
+    from memsteward.hosting import serve_agent
 
     serve_agent(profile, partial(_locate, credentials), embed_queries=embed)
 

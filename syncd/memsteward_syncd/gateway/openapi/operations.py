@@ -5,10 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memsteward._endpoint import TOKEN_HEADER, Endpoint
-from memsteward._rpcs import RPCS
-from memsteward._rpcs.declaration import Rpc
 from memsteward.errors import ConfigurationError
+from memsteward.hosting import RPCS, TOKEN_HEADER, Endpoint, Rpc
 from memsteward_syncd.gateway.openapi.schemas import arguments_of, result_of
 from memsteward_syncd.home.errors import UsageError
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from pydantic import ConfigDict, create_model
 
-from memsteward._mcp.schemas import Schema, input_schema, output_schema
-from memsteward._rpcs.declaration import Rpc
+from memsteward.hosting import Rpc, Schema, input_schema, output_schema
 from memsteward_syncd.domain import proposal
 
 # By argument name, which has one meaning in every RPC.

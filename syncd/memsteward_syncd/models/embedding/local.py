@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from memsteward._embedding import (
+from memsteward.hosting import (
     DEFAULT_DIMENSIONS,
     ModelError,
     OnnxModel,
