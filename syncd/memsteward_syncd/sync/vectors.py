@@ -1,9 +1,10 @@
 """The vectors of outbox entries: reused from intake where the text is the same, else made now."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from pgvector import HalfVector
 
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.governance.steward import Steward
@@ -60,7 +61,7 @@ class Vectors:
                 "id": need.memory.id,
                 "revision": need.memory.revision,
                 "model": self._embedder.model,
-                "embedding": _literal(self._known[need.published_text]),
+                "embedding": HalfVector(self._known[need.published_text]).to_text(),
             }
             for need in self._needs
             if need.published_text
@@ -77,8 +78,3 @@ class Vectors:
                 if memories.get(store, memory.id) == memory:
                     body, vector = memory.content.body, self._known[text]
                     store.neighbours.put(memory.id, memory.namespace, body, vector, model)
-
-
-def _literal(vector: "Vector") -> str:
-    """As text, which the hub parses faster than JSON numbers. It keeps only 16 bits of each."""
-    return json.dumps(vector.astype(float).round(5).tolist(), separators=(",", ":"))
