@@ -8,6 +8,7 @@ from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.home import clock
 from memsteward_syncd.operations.curation.passes import curate_if_due
 from memsteward_syncd.operations.curation.settings import CurationSettings
+from memsteward_syncd.store import served
 from tests.support.host import NAMESPACE
 
 TWINS = ("Backups are kept for 14 days.", "We retain backups for two weeks.")
@@ -88,7 +89,7 @@ def test_prunes_only_old_read_logs(loop, cli):
     loop.hub.owner("update memsteward.reads set at = at - interval '91 days'")
     loop.call("memory_read", token, id=memory)
     assert cli("curate")["pruned"] == {"host": 1, "hub": 1}
-    assert loop.store.all("served.readers", id=memory)[0]["reads"] == 1
+    assert served.readers(loop.store, memory)[0]["reads"] == 1
 
 
 def test_the_daemon_curates_after_a_day_unless_turned_off(loop, cli, later):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from memsteward_syncd.exchange.bundle import lines
 from memsteward_syncd.exchange.bundle.records import verify
 from memsteward_syncd.exchange.bundle.spreadsheet import as_cell, write_csv
-from memsteward_syncd.exchange.bundle.writing import exported, write_bundle
+from memsteward_syncd.exchange.bundle.writing import write_bundle
 from memsteward_syncd.exchange.importing.feed import Feed, Options
 from memsteward_syncd.exchange.importing.run import run_import
 from memsteward_syncd.exchange.readers import open_reading
@@ -48,7 +48,7 @@ def counts(*arguments, **options):
 
 def contents(steward):
     store = steward.store
-    return {it.id: (it, memories.history(store, it.id)) for it in exported(store, None)}
+    return {it.id: (it, memories.history(store, it.id)) for it in memories.in_order(store, None)}
 
 
 def resealed(path, change):
@@ -150,7 +150,7 @@ def test_an_id_that_another_namespace_holds_gets_a_new_one(steward):
     before, path = contents(steward), export(steward)
     assert counts(steward, path, "acme/copy") == {"approved": 2}
     assert counts(steward, path, "acme/copy") == {"unchanged": 2}
-    old_copy, new_copy = exported(steward.store, "acme/copy")
+    old_copy, new_copy = memories.in_order(steward.store, "acme/copy")
     assert {old_copy.id, new_copy.id}.isdisjoint({old, new})
     assert (old_copy.superseded_by, new_copy.replaced_id) == (new_copy.id, old_copy.id)
     assert str(new_copy.content.supersedes) == old_copy.id

@@ -10,7 +10,7 @@ from memsteward_syncd.exchange.importing import run
 from memsteward_syncd.exchange.importing.feed import OUTCOMES, Feed, Options
 from memsteward_syncd.exchange.readers import open_reading
 from memsteward_syncd.hub.connection import HubSettings
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, outbox
 from tests.support.host import NAMESPACE
 from tests.support.reading import made_up_key, unlocked_memory, write, write_database, write_lines
 
@@ -257,10 +257,7 @@ def test_without_the_hub_it_is_saved_and_says_so(bring, host, database, tmp_path
     assert bring(write(tmp_path / "a.md", KILN), "--approve", exits=1) == {"approved": 1}
     assert "queued" in bring.report["error"]
     HubSettings(database_url=database.url).save(host.home)
-    assert (
-        bring(tmp_path / "a.md"),
-        host.store.all("outbox.due", version=2**62, priority=9, at="9", limit=1),
-    ) == ({"unchanged": 1}, [])
+    assert (bring(tmp_path / "a.md"), outbox.size(host.store)) == ({"unchanged": 1}, 0)
 
 
 def test_what_a_person_reads(cli, tmp_path):

@@ -13,7 +13,7 @@ from memsteward_syncd.exchange.projection import choices, folders, markup, notes
 from memsteward_syncd.exchange.projection.files import Tree
 from memsteward_syncd.governance import erasure, lifecycle, review
 from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.store import candidates, memories, projections
 from tests.support.host import NAMESPACE
 from tests.support.leaks import places_holding
 from tests.support.reading import made_up_key, read
@@ -207,7 +207,7 @@ def test_a_conflict_shows_both_sides_and_proposes_nothing(vault, conflict):
     assert "Friday" in vault.note(conflict).read_text()
     assert "Monday" in (vault.root / "conflicts" / vault.note(conflict).name).read_text()
     assert vault.waiting() == []
-    assert folders.every(vault.store)[0].conflicts == 1
+    assert projections.every(vault.store)[0].conflicts == 1
 
 
 @pytest.mark.parametrize(
@@ -307,9 +307,9 @@ def test_unsuitable_folders_are_refused(vault, tmp_path):
 def test_the_daemon_follows_and_waits_for_typing_to_end(vault):
     memory_id = remember(vault.steward, KILN)
     upkeep.keep_current(vault.steward)
-    refreshed = folders.every(vault.store)
+    refreshed = projections.every(vault.store)
     upkeep.keep_current(vault.steward)
-    assert folders.every(vault.store) == refreshed
+    assert projections.every(vault.store) == refreshed
     vault.edit(vault.note(memory_id), "Tuesday", "Friday")
     upkeep.keep_current(vault.steward)
     assert vault.waiting() == []
@@ -332,7 +332,7 @@ def test_a_folder_that_was_away_is_cleaned_when_it_is_back(vault, tmp_path):
     vault.root.rename(tmp_path / "away")
     erasure.erase(vault.steward, memory_id)
     upkeep.erase_forgotten(vault.steward)
-    assert "missing" in folders.every(vault.store)[0].error
+    assert "missing" in projections.every(vault.store)[0].error
     (tmp_path / "away").rename(vault.root)
     upkeep.keep_current(vault.steward)
     assert "kiln" not in vault.everything()

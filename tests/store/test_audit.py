@@ -31,7 +31,7 @@ def test_verify_finds_tampering(chain, cli, tampering, fault):
 
 def test_the_hub_exposes_a_chain_rewritten_with_fresh_hashes(chain, loop, cli):
     chain.execute("DELETE FROM audit WHERE seq = 5")
-    loop.store.set_meta("audit_head", json.dumps([4, loop.store.value("audit.hash_at", seq=4)]))
+    loop.store.set_meta("audit_head", json.dumps([4, audit.hash_at(loop.store, 4)]))
     assert "cut off" in cli("audit", "verify", exits=1)["error"]
     audit.record(loop.store, "candidate.rejected", "someone")
     assert audit.first_fault(loop.store) is None

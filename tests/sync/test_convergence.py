@@ -106,7 +106,7 @@ class Governance(RuleBasedStateMachine):
 
     @rule(agent=AGENTS)
     def quarantine_or_release(self, agent):
-        if quarantine.get(self.host.store, agent):
+        if agents.quarantine(self.host.store, agent):
             quarantine.release(self.host.steward, agent)
         else:
             quarantine.impose(self.host.steward, agent, None)

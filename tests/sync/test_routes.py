@@ -15,8 +15,7 @@ from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import FencedError, HubUnreachableError
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection
-from memsteward_syncd.store import audit
-from memsteward_syncd.sync import health
+from memsteward_syncd.store import audit, outbox
 from tests.support.host import NAMESPACE, Loop
 from tests.support.routes import ROUTES, route_to
 
@@ -61,7 +60,7 @@ def decisions(loop):
 
 
 def assert_hub_is_level(loop):
-    assert health.outbox_size(loop.store) == count(loop, "inbox where payload is not null") == 0
+    assert outbox.size(loop.store) == count(loop, "inbox where payload is not null") == 0
     assert loop.host.hub.call("hello", {})["audit_hash"] == audit.head(loop.store).hash
 
 

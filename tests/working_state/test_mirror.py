@@ -8,6 +8,7 @@ from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.governance import agents, quarantine, working_state
 from memsteward_syncd.home.errors import HostError, HubUnreachableError
 from memsteward_syncd.operations import syncing
+from memsteward_syncd.store import work
 from memsteward_syncd.sync import working_state as mirror
 
 SECRET = "gh" + "p_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
@@ -111,7 +112,7 @@ def test_revoking_keeps_what_passed_and_holds_what_had_not(loop, ana, bo):
     ana.task_create(goal="waiting")
     loop.do(agents.revoke, "ana")
     assert [task["goal"] for task in bo.task_list()] == ["passed"]
-    assert working_state.count_held(loop.store) == 1
+    assert work.count_held(loop.store) == 1
 
 
 def test_an_emptied_hub_is_refilled_with_history_claims_and_holds(loop, ana, bo):

@@ -51,9 +51,10 @@ def changing(*, create: bool = False) -> Iterator["Host"]:
 
 
 def publish(host: "Host") -> None:
+    from memsteward_syncd.store import outbox
     from memsteward_syncd.sync import health
 
-    earlier = set(health.stuck(host.store))
+    earlier = set(outbox.stuck(host.store))
     try:
         stuck = host.flush().stuck
     except HostError as error:

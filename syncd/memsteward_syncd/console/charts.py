@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from memsteward_syncd.console.rendering import local
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.home import clock
-from memsteward_syncd.store import candidates
+from memsteward_syncd.store import candidates, counts
 from memsteward_syncd.store.database import Store
 
 _DAYS = 14
@@ -45,12 +45,12 @@ def flow(store: Store) -> list[Day]:
     """Oldest first, by the host's calendar."""
     today, days = local(clock.now()).date(), []
     # Today has no end, because the hub's clock may be ahead of the host's.
-    until = clock.stamp(datetime.max.replace(tzinfo=UTC))
+    until = datetime.max.replace(tzinfo=UTC)
     with store.transaction(write=False):
         backlog = candidates.count_waiting(store)
         for day in (today - timedelta(days=ago) for ago in range(_DAYS)):
-            since = clock.stamp(datetime.combine(day, time()).astimezone())
-            [(proposed, automatic, reviewed)] = store.all("console.flow", since=since, until=until)
+            since = datetime.combine(day, time()).astimezone()
+            proposed, automatic, reviewed = counts.flow(store, since, until)
             days.append(Day(day, proposed, automatic, reviewed, max(backlog, 0)))
             backlog += automatic + reviewed - proposed
             until = since

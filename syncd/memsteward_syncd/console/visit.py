@@ -13,6 +13,7 @@ from memsteward_syncd.console.sessions import Notice, Session
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, UsageError
 from memsteward_syncd.host import Host
+from memsteward_syncd.store import candidates
 from memsteward_syncd.sync.health import describe
 
 T = TypeVar("T")
@@ -61,7 +62,7 @@ class Visit:
 
     def show(self, template: str, /, status: int = 200, **context: Any) -> Response:
         notices, self.session.notices = self.session.notices, []
-        due = self.host.store.value("console.count_due", at=clock.stamp())
+        due = candidates.count_due(self.host.store, clock.now())
         return render(
             template, status, visit=self, url=self.url, notices=notices, due=due, **context
         )

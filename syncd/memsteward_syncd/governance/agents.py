@@ -68,7 +68,7 @@ def rotate(steward: Steward, name: str, *, reinstate: bool = False) -> str:
     token = new_token()
     with steward.store.transaction():
         agent = agents.require(steward.store, name)
-        if steward.store.one("agents.get_quarantine", name=name):
+        if agents.quarantine(steward.store, name):
             raise HostError(f"{name} is in quarantine. Run `memsteward agent release {name}`.")
         if agent.revoked_at and not reinstate:
             raise HostError(f"{name} is revoked. Add --reinstate to give it a new token.")
@@ -81,7 +81,7 @@ def revoke(steward: Steward, name: str) -> Agent:
         agent = agents.require(steward.store, name)
         if agent.revoked_at:
             # If a quarantine revoked it, ending that must not bring the token back.
-            if steward.store.run("agents.stay_revoked", name=name).rowcount:
+            if agents.stay_revoked(steward.store, name):
                 audit.record(steward.store, "agent.revoked", steward.actor, agent=name)
             return agent
         return _save(steward, "revoked", dict(agent), revoked_at=clock.now())

@@ -8,7 +8,7 @@ from memsteward_syncd.governance import lifecycle, revisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, StaleError
-from memsteward_syncd.store import audit, candidates, memories
+from memsteward_syncd.store import audit, candidates, memories, served
 
 _TWIN_REJECTED = Finding(
     gate="policy", rule="twin_rejected", message="What it repeats was rejected."
@@ -53,8 +53,8 @@ def fold(
     memory = memories.get(store, twin_id)
     twin = memory or candidates.require(store, twin_id)
     # An agent that repeats itself, or what it was served, confirms nothing.
-    independent = candidate.agent not in (None, twin.owner) and not store.one(
-        "served.to_agent", id=twin_id, agent=candidate.agent
+    independent = candidate.agent not in (None, twin.owner) and not served.to_agent(
+        store, twin_id, candidate.agent
     )
     return conclude(
         steward,
@@ -88,7 +88,7 @@ def conclude(
 
 def tell_repeats(steward: Steward, twin: Candidate) -> None:
     """Pass a candidate's outcome, or the undoing of it, on to those that were folded into it."""
-    for repeat in candidates.select(steward.store, "candidates.folded_into", id=twin.id):
+    for repeat in candidates.folded_into(steward.store, twin.id):
         findings = tuple(it for it in repeat.findings if it.rule != _TWIN_REJECTED.rule)
         if twin.status == "rejected":
             findings += (_TWIN_REJECTED,)

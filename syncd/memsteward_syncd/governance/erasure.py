@@ -7,7 +7,7 @@ from memsteward_syncd.governance import decisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import NotFoundError
-from memsteward_syncd.store import audit, candidates, ids, memories, outbox
+from memsteward_syncd.store import audit, candidates, ids, memories, outbox, tombstones
 
 # Set with the erasure and cleared once the files are clean, so that a crash between is made good.
 SCRUB_PENDING = "scrub_pending"
@@ -18,9 +18,9 @@ def resolve(steward: Steward, given: str) -> str:
     store = steward.store
     if memories.is_forgotten(store, given):
         return given
-    if memory_id := ids.complete(store, "memories.ids_starting", given):
+    if memory_id := ids.complete(store, memories.ids_starting, given):
         return memory_id
-    if candidate_id := ids.complete(store, "candidates.ids_starting", given):
+    if candidate_id := ids.complete(store, candidates.ids_starting, given):
         candidate = candidates.require(store, candidate_id)
         if candidate.action not in ("add", "revise") or memories.is_forgotten(store, candidate.id):
             return candidate.id
@@ -46,21 +46,21 @@ def erase(steward: Steward, item_id: str) -> None:
         if memories.is_forgotten(store, item_id):
             return
         memory = memories.get(store, item_id)
-        tied = candidates.select(store, "candidates.tied_to", id=item_id)
-        keys = {row[0] for row in store.all("memories.text_keys", id=item_id)}
+        tied = candidates.tied_to(store, item_id)
+        keys = set(memories.text_keys(store, item_id))
         keys.update(candidate.text_key for candidate in tied if candidate.text_key)
         for key in keys:
-            tied += candidates.select(store, "candidates.sharing_text", text_key=key)
-            store.run("memories.forget_text", text_key=key)
+            tied += candidates.sharing_text(store, key)
+            tombstones.add_text(store, key)
         for candidate in list(tied):
-            tied += candidates.select(store, "candidates.folded_into", id=candidate.id)
+            tied += candidates.folded_into(store, candidate.id)
         # Read anew, since rejecting one changes its repeats.
         for candidate_id in dict.fromkeys(candidate.id for candidate in tied):
             _blank(steward, candidates.require(store, candidate_id))
         revision = memory.revision + 1 if memory else 1
         store.neighbours.remove(item_id)
-        store.run("memories.delete", id=item_id)
-        store.run("memories.bury", id=item_id, revision=revision, at=clock.stamp())
+        memories.delete(store, item_id)
+        tombstones.add(store, item_id, revision, clock.now())
         outbox.enqueue(store, "memory", item_id)
         store.set_meta(SCRUB_PENDING, clock.stamp())
         audit.record(

@@ -13,7 +13,7 @@ from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission, has_secret, prepare
 from memsteward_syncd.governance.twins import Twins
 from memsteward_syncd.home import clock
-from memsteward_syncd.store import agents, candidates, memories
+from memsteward_syncd.store import agents, candidates, memories, tombstones
 
 POLICY_ACTOR = "policy"
 # What the operator's approval in advance does not override.
@@ -117,8 +117,8 @@ class _Intake:
         )
 
     def _forgotten(self, candidate: Candidate) -> list[Finding]:
-        if memories.is_forgotten(self.store, candidate.id) or self.store.one(
-            "memories.text_is_forgotten", text_key=candidate.text_key
+        if memories.is_forgotten(self.store, candidate.id) or tombstones.has_text(
+            self.store, candidate.text_key
         ):
             return [_policy("forgotten", "The operator removed the same text earlier.")]
         return []
@@ -150,9 +150,9 @@ class _Intake:
         if agent is None:
             return rules.holds(submission.proposal, None)
         if agent.name not in self.approved_today:
-            since = clock.stamp(clock.now() - timedelta(days=1))
-            self.approved_today[agent.name] = self.store.value(
-                "candidates.approved_automatically", agent=agent.name, since=since
+            since = clock.now() - timedelta(days=1)
+            self.approved_today[agent.name] = candidates.approved_automatically(
+                self.store, agent.name, since
             )
         standing = Standing(agent.auto_per_day, self.approved_today[agent.name])
         return rules.holds(submission.proposal, standing)

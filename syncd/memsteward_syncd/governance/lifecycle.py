@@ -112,8 +112,8 @@ def retract(steward: Steward, memory: Memory) -> None:
     revisions.revise(steward, memory, "rolled_back", status="archived", undo_to=None)
     # One that arrived as history was not standing in for anything.
     if memory.status == "active":
-        for row in store.all("memories.superseded_by", id=memory.id):
-            release(steward, memories.require(store, row["id"]))
+        for old_id in memories.superseded_by(store, memory.id):
+            release(steward, memories.require(store, old_id))
 
 
 def step_back(steward: Steward, memory: Memory) -> Memory:

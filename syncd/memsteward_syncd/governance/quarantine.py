@@ -2,31 +2,15 @@
 
 from datetime import datetime
 
-from memsteward_syncd.domain.records import Memory, Record, Revision, Time
+from memsteward_syncd.domain.records import Memory, Revision
 from memsteward_syncd.governance import decisions, lifecycle, review, revisions
 from memsteward_syncd.governance.agents import revoke
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.store import agents, audit, candidates, memories
+from memsteward_syncd.store.agents import Quarantine
 from memsteward_syncd.store.database import Store
-
-
-class Quarantine(Record):
-    agent: str
-    since: Time | None
-    was_revoked: bool
-    withdrawn: list[str]
-    # What the withdrawn memories had superseded.
-    current_again: list[str]
-    rejected: list[str]
-    # For each changed memory, its revision before and after.
-    revisions: dict[str, tuple[int, int]]
-
-
-def get(store: Store, name: str) -> Quarantine | None:
-    record = store.value("agents.get_quarantine", name=name)
-    return Quarantine.model_validate_json(record) if record else None
 
 
 def impose(steward: Steward, name: str, since: datetime | None) -> Quarantine:
@@ -34,13 +18,12 @@ def impose(steward: Steward, name: str, since: datetime | None) -> Quarantine:
     store = steward.store
     with store.transaction():
         agent = agents.require(store, name)
-        if get(store, name):
+        if agents.quarantine(store, name):
             raise HostError(
                 f"{name} is in quarantine. Run `memsteward agent release {name}` first."
             )
         revoke(steward, name)
-        start = clock.stamp(since) if since else ""
-        owned = [row[0] for row in store.all("memories.owned_since", owner=name, since=start)]
+        owned = memories.owned_since(store, name, since)
         changed = _withdraw(steward, owned)
         waiting = candidates.waiting(store, candidates.Filter(agent=name))
         quarantine = Quarantine(
@@ -56,8 +39,9 @@ def impose(steward: Steward, name: str, since: datetime | None) -> Quarantine:
             ],
             revisions=changed,
         )
-        store.run("agents.save_quarantine", name=name, record=quarantine.model_dump_json())
-        audit.record(store, "agent.quarantined", steward.actor, agent=name, since=start or None)
+        agents.save_quarantine(store, quarantine)
+        start = since and clock.stamp(since)
+        audit.record(store, "agent.quarantined", steward.actor, agent=name, since=start)
         return quarantine
 
 
@@ -65,7 +49,7 @@ def release(steward: Steward, name: str) -> list[str]:
     """Undo a quarantine. Returns the memories left as they are, having been changed since."""
     store = steward.store
     with store.transaction():
-        agent, quarantine = agents.require(store, name), get(store, name)
+        agent, quarantine = agents.require(store, name), agents.quarantine(store, name)
         if quarantine is None:
             raise HostError(f"{name} is not in quarantine.")
         left = _put_back(steward, quarantine)
@@ -76,7 +60,7 @@ def release(steward: Steward, name: str) -> list[str]:
                 review.reopen(steward, candidate)
         if not quarantine.was_revoked:
             agents.save(store, agent.model_copy(update={"revoked_at": None}))
-        store.run("agents.end_quarantine", name=name)
+        agents.end_quarantine(store, name)
         audit.record(store, "agent.released", steward.actor, agent=name)
         return left
 
@@ -121,9 +105,9 @@ def _withdraw(steward: Steward, memory_ids: list[str]) -> dict[str, tuple[int, i
         # One that a trusted memory has since replaced gives nothing back.
         if _has_trusted_successor(store, memory, suspect):
             continue
-        for row in store.all("memories.superseded_by", id=memory.id):
-            if row[0] not in suspect:
-                note(lifecycle.release(steward, memories.require(store, row[0])))
+        for old_id in memories.superseded_by(store, memory.id):
+            if old_id not in suspect:
+                note(lifecycle.release(steward, memories.require(store, old_id)))
     return changed
 
 

@@ -2,32 +2,14 @@
 
 from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance.cards import Card
-from memsteward_syncd.home import clock
 from memsteward_syncd.store import candidates
 from memsteward_syncd.store.database import Store
-
-
-def ranked_ids(
-    store: Store, chosen: candidates.Filter, *, limit: int = -1, offset: int = 0
-) -> dict[str, str]:
-    """Each id with the main reason why it waits, most pressing first."""
-    rows = store.all(
-        "ranking.waiting",
-        namespace=chosen.namespace,
-        agent=chosen.agent,
-        gate=chosen.gate,
-        via=chosen.via,
-        due=None if chosen.include_deferred else clock.stamp(),
-        limit=limit,
-        offset=offset,
-    )
-    return {row["id"]: row["reason_held"] for row in rows}
 
 
 def ranked(
     store: Store, chosen: candidates.Filter, *, limit: int = -1, offset: int = 0
 ) -> list[Candidate]:
-    ids = ranked_ids(store, chosen, limit=limit, offset=offset)
+    ids = candidates.ranked(store, chosen, limit=limit, offset=offset)
     return [found for candidate_id in ids if (found := candidates.get(store, candidate_id))]
 
 

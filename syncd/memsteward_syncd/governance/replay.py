@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 from memsteward_syncd.domain.excerpts import title_of
 from memsteward_syncd.governance.policy import POLICY_RULES, Policy, Standing
-from memsteward_syncd.home import clock
 from memsteward_syncd.store import agents, candidates
 from memsteward_syncd.store.database import Store
 
@@ -29,8 +28,7 @@ def replay(store: Store, policy: Policy, since: datetime) -> Iterator[Replayed]:
     """Gate findings stand as they were made; rules and daily caps are applied anew."""
     caps = {agent.name: agent.auto_per_day for agent in agents.every(store)}
     approvals: defaultdict[str, deque[datetime]] = defaultdict(deque)
-    for row in store.run("candidates.proposed_since", since=clock.stamp(since)):
-        candidate = candidates.from_row(row)
+    for candidate in candidates.proposed_since(store, since):
         if candidate.content is None:
             continue
         recent = approvals[candidate.proposer]

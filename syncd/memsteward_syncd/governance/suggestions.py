@@ -51,7 +51,7 @@ def suggest(
         asked = any(
             (other.action, other.twin_id) == (candidate.action, merge_into)
             and (other.status == "pending" or other.target_revision == memory.revision)
-            for other in candidates.select(store, "candidates.about", id=memory.id)
+            for other in candidates.about(store, memory.id)
         )
         if asked or memory.status == "archived":
             return None
@@ -102,7 +102,4 @@ def take_feedback(
 
 
 def _same_feedback(steward: Steward, candidate: Candidate) -> Candidate | None:
-    same = candidate.model_dump(
-        include={"target_id", "target_revision", "agent", "verdict", "note"}
-    )
-    return next(iter(candidates.select(steward.store, "candidates.same_feedback", **same)), None)
+    return candidates.same_feedback(steward.store, candidate)

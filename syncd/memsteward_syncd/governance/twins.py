@@ -30,9 +30,7 @@ class Twins:
     def exact(self) -> str | None:
         """The id of the memory or waiting candidate that this one repeats."""
         key = self.candidate.text_key
-        waiting = candidates.select(
-            self.store, "candidates.with_text", text_key=key, status="pending"
-        )
+        waiting = candidates.with_text(self.store, key, status="pending")
         others: list[Memory | Candidate] = [*self._memories_with_text(), *waiting]
         for other in others:
             if self._is_live(other) and self._visible(other) and self._repeats(other):
@@ -42,9 +40,7 @@ class Twins:
     def taken_back(self) -> list[Finding]:
         """Saying it again must not undo a person's decision."""
         key = self.candidate.text_key
-        rejected = candidates.select(
-            self.store, "candidates.with_text", text_key=key, status="rejected"
-        )
+        rejected = candidates.with_text(self.store, key, status="rejected")
         if any(self._visible(other) for other in rejected):
             return [_policy("rejected_before", "The same text was rejected before.")]
         for memory in self._memories_with_text():
@@ -87,8 +83,8 @@ class Twins:
         return gates.Neighbour(other.id, other.content.body, similarity, waiting)
 
     def _memories_with_text(self) -> list[Memory]:
-        rows = self.store.all("memories.ever_with_text", text_key=self.candidate.text_key)
-        return [memory for row in rows if (memory := memories.get(self.store, row[0]))]
+        ids = memories.ever_with_text(self.store, self.candidate.text_key)
+        return [memory for it in ids if (memory := memories.get(self.store, it))]
 
     def _is_live(self, other: Memory | Candidate) -> bool:
         # Its text may have been edited since, by a reviewer too.

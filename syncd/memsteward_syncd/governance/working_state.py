@@ -5,7 +5,6 @@ from typing import Any
 from memsteward.models import Screening
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.gates import inspect_text
-from memsteward_syncd.governance import quarantine
 from memsteward_syncd.governance.erasure import SCRUB_PENDING
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
@@ -27,9 +26,7 @@ def admit(store: Store, arrived: WorkEvent) -> WorkEvent:
         if known and arrived.screening != "removed" and _outranks(known, arrived):
             return known
         # After a restore of the hub, its agents' later writes replace what only the host recalls.
-        store.run(
-            "work.delete_diverged", **arrived.model_dump(include={"id", "item_id", "revision"})
-        )
+        work.delete_diverged(store, arrived)
         if arrived.screening == "waiting":
             return _screen(store, arrived)
         if known and known.fields and arrived.screening == "removed":
@@ -41,21 +38,17 @@ def admit(store: Store, arrived: WorkEvent) -> WorkEvent:
 def follow_quarantines(store: Store) -> None:
     """Hold what agents in quarantine wrote, and let it pass again once they are released."""
     # Looking first spares an idle sync the store's write lock.
-    if not (store.one("work.passed_in_quarantine") or store.one("work.held_for_a_restored_agent")):
+    if not (work.passed_in_quarantine(store) or work.held_for_a_restored_agent(store)):
         return
     with store.transaction():
-        for event in work.select(store, "passed_in_quarantine"):
+        for event in work.passed_in_quarantine(store):
             _decide(store, event, "held", _ACTOR, findings=[_DISTRUSTED])
-        for event in work.select(store, "held_for_a_restored_agent"):
+        for event in work.held_for_a_restored_agent(store):
             _decide(store, event, "passed", _ACTOR, findings=[])
 
 
 def texts(store: Store, *, held_only: bool, namespace: str | None = None) -> list[WorkEvent]:
-    return work.select(store, "texts", screening="held" if held_only else None, namespace=namespace)
-
-
-def count_held(store: Store) -> int:
-    return int(store.value("work.count_held"))
+    return work.texts(store, "held" if held_only else None, namespace)
 
 
 def release(steward: Steward, given_id: str) -> list[WorkEvent]:
@@ -66,7 +59,7 @@ def release(steward: Steward, given_id: str) -> list[WorkEvent]:
         if not held:
             raise HostError(f"Nothing of {given_id} is held.")
         for event in held:
-            imposed = quarantine.get(store, event.agent)
+            imposed = agents.quarantine(store, event.agent)
             if imposed and (imposed.since is None or event.at >= imposed.since):
                 raise HostError(
                     f"{event.agent} is in quarantine. "
@@ -134,8 +127,8 @@ def _decide(
 
 
 def _named(store: Store, given_id: str) -> list[WorkEvent]:
-    if whole_id := ids.complete(store, "work.ids_starting", given_id):
-        return work.select(store, "of", id=whole_id)
+    if whole_id := ids.complete(store, work.ids_starting, given_id):
+        return work.of(store, whole_id)
     raise NotFoundError(
         f"No handoff, task or text has the id {given_id!r}. See `memsteward work list --all`."
     )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from memsteward_syncd.domain.records import Memory
-from memsteward_syncd.store import agents, candidates, memories
+from memsteward_syncd.store import agents, candidates, counts, memories
 from memsteward_syncd.store.database import Store
 
 _PERIODS = ("current", "past", "future", "archived")
@@ -12,17 +12,15 @@ _STATUSES = ("pending", "approved", "rejected", "duplicate")
 
 
 def agent_summaries(store: Store) -> list[dict[str, Any]]:
-    last_seen = {row["agent"]: row["at"] for row in store.all("agents.last_seen")}
+    last_seen = agents.last_seen(store)
     summaries = []
     for agent in agents.every(store):
         state = "revoked" if agent.revoked_at else "active"
         summaries.append(
             agent.model_dump(mode="json", exclude={"token_hash"})
-            | dict(store.all("agents.activity", name=agent.name)[0])
+            | agents.activity(store, agent.name)
             | {
-                "state": "quarantined"
-                if store.one("agents.get_quarantine", name=agent.name)
-                else state,
+                "state": "quarantined" if agents.quarantine(store, agent.name) else state,
                 "last_seen": last_seen.get(agent.name),
             }
         )
@@ -32,8 +30,8 @@ def agent_summaries(store: Store) -> list[dict[str, Any]]:
 def namespace_summaries(store: Store) -> list[dict[str, Any]]:
     held = memories.totals(store)
     proposed: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row in store.all("candidates.totals"):
-        proposed[row["namespace"]][row["status"]] = row["total"]
+    for name, status, total in counts.candidates(store):
+        proposed[name][status] = total
     active = [agent for agent in agents.every(store) if not agent.revoked_at]
     return [
         {
@@ -49,20 +47,19 @@ def namespace_summaries(store: Store) -> list[dict[str, Any]]:
 
 def overview(store: Store, namespace: str | None) -> dict[str, dict[str, int]]:
     chosen = [it for it in namespace_summaries(store) if namespace in (None, it["name"])]
-    findings = store.all("candidates.finding_totals", namespace=namespace)
     return {
         "memories": {name: sum(it["memories"][name] for it in chosen) for name in _PERIODS},
         "candidates": {name: sum(it["candidates"][name] for it in chosen) for name in _STATUSES},
-        "findings": {row["gate"]: row["total"] for row in findings},
+        "findings": counts.findings(store, namespace),
     }
 
 
 def support(store: Store, memory: Memory) -> dict[str, list[str]]:
     """Who else said it, each counted once, and every source given for it."""
-    repeats = candidates.select(store, "candidates.folded_into", id=memory.id)
-    distrusted = {it.agent for it in repeats if store.one("agents.get_quarantine", name=it.agent)}
+    repeats = candidates.folded_into(store, memory.id)
+    distrusted = {it.agent for it in repeats if agents.quarantine(store, it.agent or "")}
     trusted = [repeat for repeat in repeats if repeat.agent not in distrusted]
-    feedback = candidates.select(store, "candidates.about", id=memory.id)
+    feedback = candidates.about(store, memory.id)
     return {
         "corroborated_by": sorted({it.proposer for it in trusted if it.corroborates}),
         "sources": list(
@@ -70,8 +67,3 @@ def support(store: Store, memory: Memory) -> dict[str, list[str]]:
         ),
         "helpful_to": sorted({it.proposer for it in feedback if it.verdict == "helpful"}),
     }
-
-
-def readers(store: Store, memory_id: str) -> list[dict[str, Any]]:
-    """Who was served which revision, and when. `agent` is None for callers without a token."""
-    return [dict(row) for row in store.all("served.readers", id=memory_id)]

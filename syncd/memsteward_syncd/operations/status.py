@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from memsteward_syncd.governance.working_state import count_held
 from memsteward_syncd.home import presence
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.local import GatewaySettings, LocalSecrets
 from memsteward_syncd.host import Host
-from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.store import candidates, memories, outbox
+from memsteward_syncd.store.work import count_held
 from memsteward_syncd.sync import health
 from memsteward_syncd.sync.link import greet
 
@@ -41,7 +41,7 @@ def status(host: Host) -> Status:
         problems = health.problems(store, inbox)
         host.steward.policy()
     except HostError as error:
-        problems = [str(error), *health.describe(health.stuck(store))]
+        problems = [str(error), *health.describe(outbox.stuck(store))]
     daemon = presence.find(host.home)
     if daemon and not daemon.url:
         problems.append("The daemon is still starting.")
@@ -57,7 +57,7 @@ def status(host: Host) -> Status:
         pending=candidates.count_waiting(store),
         held_work=count_held(store),
         inbox=inbox,
-        outbox=health.outbox_size(store),
+        outbox=outbox.size(store),
         last_sync=health.last_sync(store),
     )
 

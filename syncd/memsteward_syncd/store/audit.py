@@ -3,12 +3,14 @@
 import hashlib
 import json
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from memsteward_syncd.home import clock
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.query import query
 
 Event = dict[str, Any]
 
@@ -43,6 +45,24 @@ class Filter:
     since: datetime | None = None
 
 
+@query
+def after(store: Store, seq: int, limit: int) -> list[Event]: ...
+@query
+def hash_at(store: Store, seq: int) -> str | None: ...
+@query
+def started_at(store: Store) -> str | None: ...
+@query
+def changed_after(store: Store, seq: int, limit: int) -> list[tuple[int, str]]: ...
+@query
+def drop_after(store: Store, seq: int) -> None: ...
+@query
+def _append(store: Store, **event: Any) -> None: ...
+@query
+def _stored(store: Store) -> Iterator[sqlite3.Row]: ...
+@query
+def _find(store: Store, chosen: Filter, before: int, limit: int) -> list[Event]: ...
+
+
 def head(store: Store) -> Head:
     """Kept apart from the events, so that cutting off the newest ones shows."""
     recorded = store.meta("audit_head")
@@ -68,8 +88,8 @@ def record(store: Store, action: str, actor: str, **facts: Any) -> None:
 
 
 def append(store: Store, event: Event) -> None:
-    store.run("audit.append", **event)
-    store.run("store.set_meta", key="audit_head", value=json.dumps([event["seq"], event["hash"]]))
+    _append(store, **event)
+    store.set_meta("audit_head", json.dumps([event["seq"], event["hash"]]))
 
 
 def digest(row: Event | sqlite3.Row) -> str:
@@ -78,31 +98,21 @@ def digest(row: Event | sqlite3.Row) -> str:
 
 
 def contains(store: Store, other: Head) -> bool:
-    return other.seq == 0 or store.value("audit.hash_at", seq=other.seq) == other.hash
-
-
-def after(store: Store, seq: int, limit: int) -> list[Event]:
-    return [_event(row) for row in store.all("audit.after", seq=seq, limit=limit)]
+    return other.seq == 0 or hash_at(store, other.seq) == other.hash
 
 
 def find(
     store: Store, chosen: Filter, *, before: int | None = None, limit: int = -1
 ) -> list[Event]:
     """Newest first. `action` is a whole action or its first part, such as `memory`."""
-    rows = store.all(
-        "audit.find",
-        **vars(chosen) | {"since": clock.stamp(chosen.since) if chosen.since else None},
-        before=before or head(store).seq + 1,
-        limit=limit,
-    )
-    return [_event(row) for row in rows]
+    return _find(store, chosen, before or head(store).seq + 1, limit)
 
 
 def first_fault(store: Store, hub_head: Head | None = None) -> str | None:
     """Walk the chain. The hub's copy of the head also exposes a chain that was rewritten whole."""
     with store.transaction(write=False):
         last = Head()
-        for row in store.run("audit.after", seq=0, limit=-1):
+        for row in _stored(store):
             if row["seq"] != last.seq + 1:
                 return f"Audit event {last.seq + 1} was removed."
             if row["previous_hash"] != last.hash or digest(row) != row["hash"]:
@@ -116,7 +126,3 @@ def first_fault(store: Store, hub_head: Head | None = None) -> str | None:
         if hub_head and not contains(store, hub_head):
             return f"The audit chain was rewritten: event {hub_head.seq} differs from the hub's."
     return None
-
-
-def _event(row: sqlite3.Row) -> Event:
-    return dict(row) | {"detail": json.loads(row["detail"])}

@@ -1,9 +1,8 @@
 """Candidates. Saving one that came from the hub queues its receipt."""
 
-import json
-import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from memsteward_syncd.domain.records import Candidate
@@ -11,8 +10,7 @@ from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import ids, outbox
 from memsteward_syncd.store.database import Store
-
-_JSON_COLUMNS = ("content", "past", "findings")
+from memsteward_syncd.store.query import query
 
 
 @dataclass(frozen=True)
@@ -23,22 +21,63 @@ class Filter:
     via: str | None = None
     include_deferred: bool = True
 
+    @property
+    def due(self) -> datetime | None:
+        return None if self.include_deferred else clock.now()
 
-def get(store: Store, candidate_id: str) -> Candidate | None:
-    row = store.one("candidates.get", id=candidate_id)
-    return from_row(row) if row else None
+
+@query
+def get(store: Store, id: str) -> Candidate | None: ...
+@query
+def ids_starting(store: Store, prefix: str) -> list[str]: ...
+@query
+def exist(store: Store) -> bool: ...
+@query
+def with_text(store: Store, text_key: str | None, status: str) -> list[Candidate]: ...
+@query
+def sharing_text(store: Store, text_key: str) -> list[Candidate]: ...
+@query
+def about(store: Store, id: str) -> list[Candidate]: ...
+@query
+def folded_into(store: Store, id: str) -> list[Candidate]: ...
+@query
+def tied_to(store: Store, id: str) -> list[Candidate]: ...
+@query
+def same_feedback(store: Store, candidate: Candidate) -> Candidate | None: ...
+@query
+def proposed_since(store: Store, since: datetime) -> Iterator[Candidate]: ...
+@query
+def deferred(store: Store, limit: int, offset: int, *, at: datetime) -> list[Candidate]: ...
+@query
+def decided(store: Store, limit: int, offset: int) -> list[Candidate]: ...
+@query
+def remembered(store: Store, since: datetime, until: datetime, limit: int) -> list[Candidate]: ...
+@query
+def approved_automatically(store: Store, agent: str, since: datetime) -> int: ...
+@query
+def count_waiting(store: Store, namespace: str | None = None) -> int: ...
+@query
+def count_due(store: Store, at: datetime) -> int: ...
+@query
+def count_curated(store: Store, action: str) -> int: ...
+@query
+def in_open_merge(store: Store, id: str) -> bool: ...
+@query
+def ways_in(store: Store) -> list[str]: ...
+@query
+def _waiting(store: Store, chosen: Filter, **page: Any) -> list[Candidate]: ...
+@query
+def _ranked(store: Store, chosen: Filter, **page: Any) -> dict[str, str]: ...
+@query
+def _save(store: Store, candidate: Candidate) -> None: ...
 
 
 def require(store: Store, given: str) -> Candidate:
     """The candidate with this id, or the only one whose id starts so."""
-    candidate_id = ids.complete(store, "candidates.ids_starting", given)
+    candidate_id = ids.complete(store, ids_starting, given)
     if candidate_id and (candidate := get(store, candidate_id)):
         return candidate
     raise NotFoundError(f"No candidate has the id {given!r}. See `memsteward review list`.")
-
-
-def select(store: Store, query: str, /, **parameters: Any) -> list[Candidate]:
-    return [from_row(row) for row in store.all(query, **parameters)]
 
 
 def waiting(
@@ -46,35 +85,17 @@ def waiting(
 ) -> Iterator[Candidate]:
     """Pending candidates, oldest first."""
     chosen = chosen or Filter()
-    rows = store.all(
-        "candidates.waiting",
-        namespace=chosen.namespace,
-        agent=chosen.agent,
-        gate=chosen.gate,
-        via=chosen.via,
-        due=None if chosen.include_deferred else clock.stamp(),
-        limit=limit,
-        offset=offset,
-    )
-    return map(from_row, rows)
+    return iter(_waiting(store, chosen, due=chosen.due, limit=limit, offset=offset))
 
 
-def count_waiting(store: Store) -> int:
-    return int(store.value("candidates.count_waiting"))
+def ranked(store: Store, chosen: Filter, *, limit: int = -1, offset: int = 0) -> dict[str, str]:
+    """Each waiting id with the main reason why it waits, most pressing first."""
+    return _ranked(store, chosen, due=chosen.due, limit=limit, offset=offset)
 
 
 def save(store: Store, candidate: Candidate, **changes: Any) -> Candidate:
     saved = candidate.model_copy(update={**changes, "version": candidate.version + 1})
-    row = saved.model_dump(mode="json")
-    for column in _JSON_COLUMNS:
-        if row[column] is not None:
-            row[column] = json.dumps(row[column], ensure_ascii=False)
-    store.run("candidates.save", **row)
+    _save(store, saved)
     if saved.via == "hub":
         outbox.enqueue(store, "receipt", saved.id)
     return saved
-
-
-def from_row(row: sqlite3.Row) -> Candidate:
-    parsed = {column: json.loads(row[column]) for column in _JSON_COLUMNS if row[column]}
-    return Candidate.model_validate(dict(row) | parsed)

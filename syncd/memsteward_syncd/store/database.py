@@ -1,4 +1,4 @@
-"""The SQLite connection: migrations, transactions and the named queries of `queries/`."""
+"""The SQLite connection: migrations and transactions. The other modules hold the queries."""
 
 import hashlib
 import hmac
@@ -7,7 +7,7 @@ import secrets
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from memsteward_syncd.store.neighbours import NeighbourIndex
 
 _BUSY_SECONDS = 60
+
+# A row by column name, with its JSON columns parsed.
+Row = dict[str, Any]
 
 
 class Store:
@@ -71,31 +74,25 @@ class Store:
         finally:
             self.connection.rollback()
 
-    def run(self, query: str, /, **parameters: Any) -> sqlite3.Cursor:
-        """Run `file.name`: the statement under `-- name: name` in `queries/file.sql`."""
-        file, name = query.split(".")
-        return self.connection.execute(_queries(file)[name], parameters)
-
-    def all(self, query: str, /, **parameters: Any) -> list[sqlite3.Row]:
-        return self.run(query, **parameters).fetchall()
-
-    def one(self, query: str, /, **parameters: Any) -> sqlite3.Row | None:
-        rows = self.all(query, **parameters)
-        return rows[0] if rows else None
-
-    def value(self, query: str, /, **parameters: Any) -> Any:
-        row = self.one(query, **parameters)
-        return row[0] if row else None
-
     def meta(self, key: str) -> str | None:
-        value: str | None = self.value("store.get_meta", key=key)
-        return value
+        rows = self.connection.execute(statements("database")["get_meta"], {"key": key}).fetchall()
+        return str(rows[0][0]) if rows else None
 
     def set_meta(self, key: str, value: str | None) -> None:
         if value != self.meta(key):
-            self.run(
-                "store.clear_meta" if value is None else "store.set_meta", key=key, value=value
-            )
+            statement = statements("database")["clear_meta" if value is None else "set_meta"]
+            self.connection.execute(statement, {"key": key, "value": value})
+
+    def copy_to(self, path: Path) -> None:
+        """Through SQLite, so that it is one transaction even for a reader of either file."""
+        with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as destination:
+            self.connection.backup(destination)
+            destination.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def damage(self, *, thorough: bool) -> str | None:
+        check = "PRAGMA integrity_check(1)" if thorough else "PRAGMA quick_check(1)"
+        verdict: str = self.connection.execute(check).fetchone()[0]
+        return None if verdict == "ok" else verdict
 
     @property
     def host_id(self) -> str:
@@ -143,6 +140,16 @@ class Store:
             self.connection.rollback()
 
 
+class Rehearsal(Store):
+    """A copy in a file without a name. Rolling back instead would lock the daemon out."""
+
+    def __init__(self, store: Store) -> None:
+        self.path = store.path
+        self.connection = sqlite3.connect("", isolation_level=None)
+        self.connection.row_factory = sqlite3.Row
+        store.connection.backup(self.connection)
+
+
 def _mentions(text: str, folded_words: str) -> bool:
     folded = text.casefold()
     return all(word in folded for word in folded_words.split(" "))
@@ -163,7 +170,7 @@ def _migrations() -> list[tuple[int, str]]:
 
 
 @cache
-def _queries(file: str) -> dict[str, str]:
+def statements(file: str) -> dict[str, str]:
     text = (files("memsteward_syncd.store") / "queries" / f"{file}.sql").read_text("utf-8")
     _, *parts = re.split(r"^-- name: (\w+)$", text, flags=re.MULTILINE)
     return dict(zip(parts[::2], parts[1::2], strict=True))

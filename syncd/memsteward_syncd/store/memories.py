@@ -1,7 +1,6 @@
 """Memories and their revisions. Saving one queues it for the hub."""
 
 import json
-import sqlite3
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,8 +11,9 @@ from typing import Any, Literal
 from memsteward_syncd.domain.records import Memory, Period, Revision
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import NotFoundError
-from memsteward_syncd.store import ids, outbox
+from memsteward_syncd.store import candidates, ids, outbox, tombstones
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.query import query
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,53 @@ class Filter:
     text: str | None = None
 
 
+@query
+def get(store: Store, id: str) -> Memory | None: ...
+@query
+def ids_starting(store: Store, prefix: str) -> list[str]: ...
+@query
+def history(store: Store, id: str) -> list[Revision]: ...
+@query
+def in_order(store: Store, namespace: str | None) -> Iterator[Memory]: ...
+@query
+def ever_with_text(store: Store, text_key: str | None) -> list[str]: ...
+@query
+def text_keys(store: Store, id: str) -> list[str]: ...
+@query
+def superseded_by(store: Store, id: str) -> list[str]: ...
+@query
+def owned_since(store: Store, owner: str, since: datetime | None) -> list[str]: ...
+@query
+def expired(store: Store, before: datetime) -> list[str]: ...
+@query
+def unused(store: Store, before: datetime) -> list[str]: ...
+@query
+def unarchived(store: Store, namespace: str) -> list[str]: ...
+@query
+def ids_between(store: Store, after: str, last: str) -> list[str]: ...
+@query
+def delete(store: Store, id: str) -> None: ...
+@query
+def _find(store: Store, **parameters: Any) -> Iterator[Memory]: ...
+@query
+def _totals(store: Store, at: datetime) -> list[tuple[str, str, int]]: ...
+@query
+def _save(store: Store, **columns: Any) -> None: ...
+@query
+def _add_revision(store: Store, **columns: Any) -> None: ...
+
+
 def text_key(store: Store, namespace: str, body: str) -> str:
     """Equal for exact repeats. Case counts: `git branch -d` is not `git branch -D`."""
     return store.keyed_hash(namespace, " ".join(unicodedata.normalize("NFC", body).split()))
 
 
-def get(store: Store, memory_id: str) -> Memory | None:
-    row = store.one("memories.get", id=memory_id)
-    return from_row(row) if row else None
-
-
 def require(store: Store, given: str) -> Memory:
     """The memory with this id, or the only one whose id starts so."""
-    memory_id = ids.complete(store, "memories.ids_starting", given)
+    memory_id = ids.complete(store, ids_starting, given)
     if memory_id and (memory := get(store, memory_id)):
         return memory
-    candidate_id = ids.complete(store, "candidates.ids_starting", given)
+    candidate_id = ids.complete(store, candidates.ids_starting, given)
     if is_forgotten(store, candidate_id or given):
         raise NotFoundError(f"Memory {candidate_id or given} was forgotten.")
     if candidate_id:
@@ -55,7 +86,7 @@ def require(store: Store, given: str) -> Memory:
 
 
 def is_forgotten(store: Store, memory_id: str) -> bool:
-    return store.one("memories.tombstone", id=memory_id) is not None
+    return tombstones.revision(store, memory_id) is not None
 
 
 def find(store: Store, chosen: Filter, *, limit: int = -1, offset: int = 0) -> Iterator[Memory]:
@@ -67,34 +98,29 @@ def find(store: Store, chosen: Filter, *, limit: int = -1, offset: int = 0) -> I
         # SQLite limits the length of a pattern.
         "longest_word": words and max(words.split(" "), key=len)[:100],
     }
-    return map(from_row, store.run("memories.find", **parameters, limit=limit, offset=offset))
-
-
-def history(store: Store, memory_id: str) -> list[Revision]:
-    rows = store.all("memories.history", id=memory_id)
-    return [Revision.model_validate(_parsed(row)) for row in rows]
+    return _find(store, **parameters, limit=limit, offset=offset)
 
 
 def totals(store: Store) -> defaultdict[str, Counter[str]]:
     """How many memories each namespace has in each period."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for row in store.all("memories.totals", at=clock.stamp()):
-        counts[row["namespace"]][row["period"]] = row["total"]
+    for namespace, period, total in _totals(store, clock.now()):
+        counts[namespace][period] = total
     return counts
 
 
 def save(store: Store, memory: Memory, earlier: Sequence[Revision] = ()) -> None:
     """Add the memory's newest revision, after any `earlier` ones that the store lacks."""
     content = memory.content
-    window = {
-        field: clock.stamp(moment) if (moment := getattr(content, field)) else None
-        for field in ("valid_from", "valid_until", "expires_at")
-    }
-    labels = content.model_dump(include={"kind", "layer", "scope", "sensitivity"})
-    store.run("memories.save", **memory.model_dump(exclude={"content"}), **labels, **window)
+    labels = {"kind", "layer", "scope", "sensitivity", "valid_from", "valid_until", "expires_at"}
+    _save(
+        store,
+        **memory.model_dump(exclude={"content"}),
+        **{it: getattr(content, it) for it in labels},
+    )
     for revision in (*earlier, memory):
-        store.run(
-            "memories.add_revision",
+        _add_revision(
+            store,
             **revision.model_dump(exclude={"content", "id"}),
             id=memory.id,
             content=revision.content.model_dump_json(exclude_none=True),
@@ -105,15 +131,7 @@ def save(store: Store, memory: Memory, earlier: Sequence[Revision] = ()) -> None
         outbox.enqueue(store, "vector", memory.id)
 
 
-def from_row(row: sqlite3.Row) -> Memory:
-    return Memory.model_validate(_parsed(row))
-
-
 def _words(text: str | None) -> str | None:
     """Escaped as in the JSON that they are looked for in."""
     words = (json.dumps(word, ensure_ascii=False)[1:-1] for word in (text or "").casefold().split())
     return " ".join(words) or None
-
-
-def _parsed(row: sqlite3.Row) -> dict[str, Any]:
-    return dict(row) | {"content": json.loads(row["content"])}

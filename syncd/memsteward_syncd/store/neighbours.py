@@ -3,14 +3,13 @@
 import secrets
 import sqlite3
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.resources import files
 from itertools import chain, compress, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsteward_syncd.store.bit_rows import BitRows
+from memsteward_syncd.store.database import statements
 from memsteward_syncd.text.sketches import SKETCH_BYTES, sketch
 
 Vector = NDArray[np.float32]
@@ -20,12 +19,6 @@ _SKETCH_DISTANCE = 100
 # Sentences are looked up one by one until this many rows have been scanned.
 _SCAN_BUDGET = 600_000
 _SHORTLIST = 24
-
-
-@cache
-def _statements() -> dict[str, str]:
-    blocks = files(__package__).joinpath("neighbours.sql").read_text("utf-8").split("-- name: ")
-    return dict(block.split("\n", 1) for block in blocks[1:])
 
 
 @dataclass
@@ -143,7 +136,7 @@ class NeighbourIndex:
     def _run(self, name: str, *values: object) -> sqlite3.Cursor:
         cursor = self._connection.cursor()
         cursor.row_factory = None
-        return cursor.execute(_statements()[name], values)
+        return cursor.execute(statements("neighbours")[name], values)
 
 
 def _signs(vector: Vector) -> bytes:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from memsteward_syncd.home import clock
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.query import query
 
 Kind = Literal["namespace", "agent", "memory", "vector", "receipt"]
 
@@ -24,33 +25,60 @@ class Entry:
     attempts: int
 
 
+@dataclass(frozen=True)
+class Stuck:
+    kind: str
+    id: str
+    error: str
+
+
+@query
+def due(
+    store: Store, *, up_to_version: int, priority: int, at: datetime, limit: int
+) -> list[Entry]: ...
+@query
+def done(store: Store, version: int) -> None: ...
+@query
+def set_aside(store: Store, version: int, error: str, retry_at: datetime) -> None: ...
+@query
+def retry_now(store: Store) -> None: ...
+@query
+def renumber(store: Store, version: int) -> None: ...
+@query
+def stuck(store: Store) -> list[Stuck]: ...
+@query
+def size(store: Store) -> int: ...
+@query
+def sizes(store: Store) -> dict[str, int]: ...
+@query
+def oldest(store: Store, priority: int) -> str | None: ...
+@query
+def newest_version(store: Store) -> int: ...
+@query
+def is_queued(store: Store, kind: Kind, key: str) -> bool: ...
+@query
+def queued_between(store: Store, after: str, last: str) -> list[tuple[Kind, str]]: ...
+@query
+def _enqueue(store: Store, kind: Kind, key: str, priority: int, at: datetime) -> None: ...
+@query
+def _enqueue_all(store: Store, kind: Kind, priority: int, at: datetime) -> None: ...
+@query
+def _reserve_version(store: Store, version: int) -> None: ...
+
+
 def enqueue(store: Store, kind: Kind, key: str) -> None:
-    store.run("outbox.enqueue", kind=kind, key=key, priority=PRIORITY[kind], at=clock.stamp())
+    _enqueue(store, kind, key, PRIORITY[kind], clock.now())
 
 
 def enqueue_all(store: Store, *kinds: Kind) -> None:
     for kind in kinds:
-        priority = BACKFILL if kind == "vector" else PRIORITY[kind]
-        store.run("outbox.enqueue_all", kind=kind, priority=priority, at=clock.stamp())
-
-
-def due(
-    store: Store, *, up_to_version: int, priority: int, at: datetime, limit: int
-) -> list[Entry]:
-    rows = store.all(
-        "outbox.due", version=up_to_version, priority=priority, at=clock.stamp(at), limit=limit
-    )
-    return [Entry(row["version"], row["kind"], row["key"], row["attempts"]) for row in rows]
-
-
-def newest_version(store: Store) -> int:
-    return int(store.value("outbox.newest_version"))
+        _enqueue_all(store, kind, BACKFILL if kind == "vector" else PRIORITY[kind], clock.now())
 
 
 def continue_after(store: Store, version: int) -> None:
     """Make every waiting and future row newer than a version that the hub has already seen."""
     with store.transaction():
         if version > newest_version(store):
-            store.run("outbox.reserve_version", version=version)
-            store.run("outbox.done", version=version)
-            store.run("outbox.renumber", version=version)
+            _reserve_version(store, version)
+            done(store, version)
+            renumber(store, version)

@@ -1,13 +1,14 @@
 """The mirror of the hub's handoffs, checkpoints and tasks."""
 
-import json
-import sqlite3
+from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Literal
 
 from memsteward.models import Screening, Sensitivity, TaskStatus
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Record, Time
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.query import query
 
 Fields = dict[str, str | list[str]]
 
@@ -43,22 +44,40 @@ class WorkEvent(Record):
         return self.model_dump(mode="json") | {"findings": shown}
 
 
-def select(store: Store, query: str, **parameters: Any) -> list[WorkEvent]:
-    return [_event(row) for row in store.all(f"work.{query}", **parameters)]
-
-
-def get(store: Store, event_id: str) -> WorkEvent | None:
-    return next(iter(select(store, "get", id=event_id)), None)
+@query
+def get(store: Store, id: str) -> WorkEvent | None: ...
+@query
+def of(store: Store, id: str) -> list[WorkEvent]: ...
+@query
+def ids_starting(store: Store, prefix: str) -> list[str]: ...
+@query
+def texts(
+    store: Store, screening: Screening | None, namespace: str | None = None
+) -> list[WorkEvent]: ...
+@query
+def count_held(store: Store) -> int: ...
+@query
+def delete_diverged(store: Store, event: WorkEvent) -> None: ...
+@query
+def delete_outdated(store: Store, event: WorkEvent) -> None: ...
+@query
+def owe_copies(store: Store) -> None: ...
+@query
+def owed(store: Store, sensitivities: Sequence[Sensitivity], limit: int) -> list[WorkEvent]: ...
+@query
+def settle(store: Store, id: str, verdict: int) -> None: ...
+@query
+def any_expired(store: Store, now: datetime) -> bool: ...
+@query
+def delete_expired(store: Store, now: datetime) -> None: ...
+@query
+def passed_in_quarantine(store: Store) -> list[WorkEvent]: ...
+@query
+def held_for_a_restored_agent(store: Store) -> list[WorkEvent]: ...
+@query
+def _save(store: Store, **columns: Any) -> None: ...
 
 
 def save(store: Store, event: WorkEvent) -> None:
     """Also marks the event as owed to the hub."""
-    row = event.as_json()
-    row["findings"] = json.dumps(row["findings"])
-    row["fields"] = None if event.fields is None else json.dumps(event.fields, ensure_ascii=False)
-    store.run("work.save", **row)
-
-
-def _event(row: sqlite3.Row) -> WorkEvent:
-    decoded = {name: json.loads(row[name] or "null") for name in ("fields", "findings")}
-    return WorkEvent.model_validate(dict(row) | decoded)
+    _save(store, **event.as_json())

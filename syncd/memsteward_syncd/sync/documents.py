@@ -5,7 +5,7 @@ from typing import Any
 from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
-from memsteward_syncd.store import agents, candidates, memories
+from memsteward_syncd.store import agents, candidates, memories, tombstones
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.outbox import Entry
 
@@ -63,9 +63,13 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
     memory = memories.get(store, entry.key)
     if memory and (document := memory_document(memory, publishing)):
         return "memories", document | {"mentions": _mentions(memory, document)}
-    tombstone = store.one("memories.tombstone", id=entry.key)
-    revision = memory.revision if memory else tombstone["revision"] if tombstone else 1
-    return "withdrawals", {"id": entry.key, "revision": revision, "forgotten": bool(tombstone)}
+    tombstone = tombstones.revision(store, entry.key)
+    revision = memory.revision if memory else tombstone or 1
+    return "withdrawals", {
+        "id": entry.key,
+        "revision": revision,
+        "forgotten": tombstone is not None,
+    }
 
 
 def _receipt(store: Store, candidate_id: str) -> Document:

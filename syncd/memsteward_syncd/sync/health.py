@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from memsteward_syncd.home import clock
@@ -16,20 +15,7 @@ _OVERDUE = timedelta(minutes=15)
 _NOTE_EVERY = timedelta(seconds=30)
 
 
-@dataclass(frozen=True)
-class Stuck:
-    kind: str
-    id: str
-    error: str
-
-
-def stuck(store: Store) -> list[Stuck]:
-    pushes = (Stuck(row["kind"], row["key"], row["error"]) for row in store.all("outbox.stuck"))
-    pulls = (Stuck("inbox", row["id"], row["error"]) for row in store.all("inbox.faults"))
-    return [*pushes, *pulls]
-
-
-def describe(rows: list[Stuck]) -> list[str]:
+def describe(rows: list[outbox.Stuck]) -> list[str]:
     """One line for each cause, with the first row that it stops."""
     counts = Counter((row.kind, row.error) for row in rows)
     first = {(row.kind, row.error): row.id for row in reversed(rows)}
@@ -60,16 +46,12 @@ def noting_failure(store: Store) -> Iterator[None]:
         raise
 
 
-def outbox_size(store: Store) -> int:
-    return int(store.value("outbox.totals", priority=outbox.CHANGES))
-
-
 def problems(store: Store, inbox: int = 0) -> list[str]:
     """Empty when all is well. `inbox` is the hub's count of unpulled rows."""
-    found = describe(stuck(store))
+    found = describe(outbox.stuck(store))
     overdue = clock.now() - _OVERDUE
     last = last_sync(store)
-    oldest = store.all("outbox.totals", priority=outbox.CHANGES)[0]["oldest"]
+    oldest = outbox.oldest(store, outbox.CHANGES)
     if (error := store.meta("sync_error")) and (inbox or oldest):
         found.append(f"The last sync failed: {error}")
     elif inbox and last and last < overdue:

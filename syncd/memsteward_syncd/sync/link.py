@@ -4,7 +4,7 @@ from typing import Any
 
 from memsteward_syncd.home.errors import FencedError, HostError, HubRefusedError
 from memsteward_syncd.hub.transports import Transport
-from memsteward_syncd.store import audit, outbox
+from memsteward_syncd.store import audit, inbox, outbox
 from memsteward_syncd.store.database import Store
 
 # How much of the audit chain the hub held at the last push.
@@ -47,7 +47,7 @@ class Link:
         """Queue everything, for a hub that is new, emptied or restored to an earlier time."""
         with self.store.transaction():
             outbox.enqueue_all(self.store, *outbox.PRIORITY)
-            self.store.run("inbox.clear_faults")
+            inbox.clear_faults(self.store)
             self.store.set_meta("hub_id", self.hello["hub_id"])
             self.store.set_meta(HUB_AUDIT_SEQ, str(self.head.seq))
 

@@ -16,7 +16,7 @@ from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.config import describe_invalid
-from memsteward_syncd.store import candidates, outbox
+from memsteward_syncd.store import candidates, inbox, outbox, served
 from memsteward_syncd.sync.link import Link
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def pull(steward: Steward, link: Link, *, lease: str, before: str, retry: bool) 
     # With a broken policy file nothing is claimed, and no row gets the blame.
     steward.policy()
     claimed = link.call("claim", lease=lease, before=before, limit=_ROWS_PER_CLAIM)
-    faults = {row["id"]: row["retry_at"] for row in store.all("inbox.faults")}
+    faults = inbox.faults(store)
     due = [row for row in claimed if retry or faults.get(row["id"], "") <= clock.stamp()]
     return len(claimed), _govern_apart(steward, due) if due else 0
 
@@ -47,10 +47,8 @@ def mirror_reads(link: Link) -> int:
         for read in reads:
             at = clock.stamp(datetime.fromisoformat(read["at"]))
             where = {"at": at, "read_id": read["id"], "agent": read["agent"], "rpc": read["rpc"]}
-            for served in read["served"]:
-                store.run(
-                    "served.add", memory_id=served["id"], revision=served["revision"], **where
-                )
+            for memory in read["served"]:
+                served.add(store, memory["id"], memory["revision"], **where)
         for agent, at in {read["agent"]: read["at"] for read in reads if read["agent"]}.items():
             store.set_meta(f"last_read:{agent}", clock.stamp(datetime.fromisoformat(at)))
     link.apply(mirrored_reads=[read["id"] for read in reads])
@@ -70,8 +68,7 @@ def _govern_apart(steward: Steward, rows: Sequence[Row]) -> int:
             return _govern_apart(steward, rows[:half]) + _govern_apart(steward, rows[half:])
         # The type alone: a message may quote the text.
         cause = f"Governing it failed with {type(error).__name__}."
-        retry_at = clock.stamp(clock.now() + _RETRY_AFTER)
-        steward.store.run("inbox.set_aside", id=rows[0]["id"], error=cause, retry_at=retry_at)
+        inbox.set_aside(steward.store, rows[0]["id"], cause, clock.now() + _RETRY_AFTER)
         log.error("Set aside inbox row %s: %s", rows[0]["id"], cause)
         return 0
     return len(rows)
@@ -96,9 +93,9 @@ def _govern(steward: Steward, rows: Sequence[Row]) -> None:
         except ValidationError as error:
             _reject_invalid(steward, facts, error)
     intake.submit(steward, submissions)
-    if store.one("inbox.faults"):
+    if inbox.faults(store):
         for row in rows:
-            store.run("inbox.clear_fault", id=row["id"])
+            inbox.clear_fault(store, row["id"])
 
 
 def _reject_invalid(steward: Steward, facts: Row, error: ValidationError) -> None:

@@ -33,7 +33,7 @@ def follow_settings(steward: Steward, link: Link) -> None:
     if publishing != store.meta("publishing"):
         with store.transaction():
             # The hub may have applied a waiting row whose answer was lost, and would ignore it.
-            store.run("outbox.renumber", version=outbox.newest_version(store))
+            outbox.renumber(store, outbox.newest_version(store))
             outbox.enqueue_all(store, "memory", "vector")
             store.set_meta("publishing", publishing)
     embedder = steward.embedder()
@@ -102,7 +102,7 @@ def _send(link: Link, entries: Sequence[Entry], rows: _Rows) -> int:
         return 0
     with link.store.transaction():
         for entry in entries:
-            link.store.run("outbox.done", version=entry.version)
+            outbox.done(link.store, entry.version)
             # While the row was set aside, the hub had nothing to attach its vector to.
             if entry.kind == "memory" and entry.attempts:
                 outbox.enqueue(link.store, "vector", entry.key)
@@ -113,9 +113,6 @@ def _set_aside(link: Link, entries: Sequence[Entry], error: str) -> None:
     with link.store.transaction():
         for entry in entries:
             wait = timedelta(seconds=backoff.delay(entry.attempts, first=5, longest=300))
-            retry_at = clock.stamp(clock.now() + wait)
-            link.store.run(
-                "outbox.set_aside", version=entry.version, error=error, retry_at=retry_at
-            )
+            outbox.set_aside(link.store, entry.version, error, clock.now() + wait)
             log.debug("Set aside %s %s", entry.kind, entry.key)
     log.warning("Set aside %d outbox rows: %s", len(entries), error)

@@ -26,7 +26,7 @@ class Moved:
     pushed: int = 0
     reads: int = 0
     working_state: int = 0
-    stuck: list[health.Stuck] = field(default_factory=list)
+    stuck: list[outbox.Stuck] = field(default_factory=list)
 
 
 class Step:
@@ -60,7 +60,7 @@ class Step:
 
     def _sync(self, thorough: bool) -> None:
         if thorough:
-            self._store.run("outbox.retry_now")
+            outbox.retry_now(self._store)
         lease, before = str(uuid.uuid4()), None
         while not self._interrupted():
             with self.turn() as link:
@@ -151,5 +151,5 @@ class Step:
         )
 
     def _result(self) -> Moved:
-        self._moved.stuck = health.stuck(self._store)
+        self._moved.stuck = outbox.stuck(self._store)
         return self._moved

@@ -4,7 +4,6 @@ An event stays unmirrored in the hub until the host sends it back, which it does
 commit. Killed at any point, a step is simply repeated.
 """
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -13,7 +12,6 @@ from uuid import uuid4
 from memsteward_syncd.domain.proposal import SENSITIVITIES
 from memsteward_syncd.governance import working_state
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.home import clock
 from memsteward_syncd.store import work
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.work import WorkEvent
@@ -29,12 +27,12 @@ def sync(steward: Steward, call: Call, hello: Mapping[str, Any]) -> int:
     """Returns how many events moved. With nothing to do it makes no call."""
     store, news = steward.store, hello["working_state"]
     if news["stamp"] != store.meta(_STAMP):
-        store.run("work.owe_copies")
+        work.owe_copies(store)
         news = _put(store, call, [], resend=True)
     moved = _pull(store, call, hello["now"]) if news["unmirrored"] else 0
-    now = clock.stamp(datetime.fromisoformat(hello["now"]))
-    if store.one("work.any_expired", now=now):
-        store.run("work.delete_expired", now=now)
+    now = datetime.fromisoformat(hello["now"])
+    if work.any_expired(store, now):
+        work.delete_expired(store, now)
     working_state.follow_quarantines(store)
     moved += _push(steward, call)
     # Any push also makes the hub delete what has expired.
@@ -51,8 +49,7 @@ def _pull(store: Store, call: Call, before: str) -> int:
             with store.transaction():
                 events = [working_state.admit(store, WorkEvent.model_validate(row)) for row in rows]
                 for event in events:
-                    line = event.model_dump(include={"namespace", "author", "type", "to_agent"})
-                    store.run("work.delete_outdated", **line)
+                    work.delete_outdated(store, event)
             _put(store, call, events)
         pulled += len(rows)
         if len(rows) < PAGE:
@@ -64,7 +61,7 @@ def _push(steward: Steward, call: Call) -> int:
     store, pushed = steward.store, 0
     # A hub that did not have an item gets it only if a memory that sensitive could go there.
     allowed = SENSITIVITIES[: SENSITIVITIES.index(steward.publishing().max_sensitivity) + 1]
-    while events := work.select(store, "owed", sensitivities=json.dumps(allowed), limit=PAGE):
+    while events := work.owed(store, allowed, PAGE):
         _put(store, call, events)
         pushed += len(events)
     return pushed
@@ -77,5 +74,5 @@ def _put(store: Store, call: Call, events: Sequence[WorkEvent], resend: bool = F
     with store.transaction():
         store.set_meta(_STAMP, stamp)
         for event in events:
-            store.run("work.settle", id=event.id, verdict=event.verdict)
+            work.settle(store, event.id, event.verdict)
     return news

@@ -32,7 +32,7 @@ def show(as_json: JsonFlag = False) -> None:
             "dimensions": embedder.dimensions,
             "baseline": embedder.baseline,
             "hub_model": host.hub.call("hello", {})["embedding_model"],
-            "waiting": int(host.store.value("outbox.totals", priority=outbox.BACKFILL)),
+            "waiting": outbox.size(host.store),
         }
     emit(shown, as_json, "\n".join(f"{k:11} {v}" for k, v in shown.items() if v is not None))
 

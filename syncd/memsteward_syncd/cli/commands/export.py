@@ -32,7 +32,7 @@ def export(
     from memsteward_syncd.exchange.bundle.spreadsheet import write_csv
     from memsteward_syncd.exchange.bundle.writing import write_bundle
     from memsteward_syncd.exchange.importing.feed import require_namespace
-    from memsteward_syncd.store import agents
+    from memsteward_syncd.store import agents, candidates
 
     require_namespace(namespace)
     format_name = format_name or ("csv" if path.suffix.lower() == ".csv" else "bundle")
@@ -46,7 +46,7 @@ def export(
         else:
             manifest = write_bundle(host.store, path, namespace, include_content=include_content)
             result |= manifest.model_dump(exclude={"memsteward"})
-        waiting = host.store.value("export.count_waiting", namespace=namespace)
+        waiting = candidates.count_waiting(host.store, namespace)
     text = [f"Wrote {_contents(result)} to {path}."]
     if not include_content:
         text.append(

@@ -108,8 +108,8 @@ def history(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
 def impact(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
     """Show which agents were served a memory, and when."""
     from memsteward_syncd.domain.records import ANONYMOUS
-    from memsteward_syncd.operations.statistics import readers
     from memsteward_syncd.store import memories
+    from memsteward_syncd.store.served import readers
 
     with open_host() as host:
         if not memories.is_forgotten(host.store, memory_id):
@@ -140,7 +140,7 @@ def _describe(host: "Host", item_id: str) -> dict[str, Any]:
     from memsteward_syncd.store import candidates, ids, memories
 
     store = host.store
-    candidate = candidates.get(store, ids.complete(store, "candidates.ids_starting", item_id) or "")
+    candidate = candidates.get(store, ids.complete(store, candidates.ids_starting, item_id) or "")
     try:
         if candidate and candidate.status == "pending":
             return card(host.steward, candidate).as_json()

@@ -66,10 +66,10 @@ def add(
 
 def list_projections(as_json: JsonFlag = False) -> None:
     """List the projections, each as its last refresh left it."""
-    from memsteward_syncd.exchange.projection import folders
+    from memsteward_syncd.store import projections
 
     with open_host() as host:
-        found = folders.every(host.store)
+        found = projections.every(host.store)
 
     def render() -> None:
         headers = ("folder", "namespace", "up to", "notes", "conflicts", "refreshed", "error")
@@ -91,10 +91,13 @@ def refresh_projections(
 ) -> None:
     """Send edits to review and rewrite what has changed, now."""
     from memsteward_syncd.exchange.projection import folders, refresh
+    from memsteward_syncd.store import projections
 
     outcomes, errors = [], []
     with changing() as host:
-        for folder in [folders.holding(host.store, path)] if path else folders.every(host.store):
+        for folder in (
+            [folders.holding(host.store, path)] if path else projections.every(host.store)
+        ):
             try:
                 outcomes.append(refresh.refresh(host.steward, folder))
             except HostError as error:

@@ -9,7 +9,7 @@ from memsteward_syncd.cli.operating import changing, local_time, open_host
 from memsteward_syncd.cli.output import EXCHANGE, JsonFlag, emit, say, table
 
 if TYPE_CHECKING:
-    from memsteward_syncd.exchange.capture.sources import Source
+    from memsteward_syncd.store.sources import Source
 
 
 def register(app: typer.Typer) -> None:
@@ -53,7 +53,7 @@ def add(
 
 def list_sources(as_json: JsonFlag = False) -> None:
     """List the sources, each with its status."""
-    from memsteward_syncd.exchange.capture import sources
+    from memsteward_syncd.store import sources
 
     with open_host() as host:
         _show(sources.every(host.store), as_json)
@@ -73,8 +73,8 @@ def remove(
 
 def check(as_json: JsonFlag = False) -> None:
     """Read what has changed in every source now. Exit 1 if one has an error."""
-    from memsteward_syncd.exchange.capture import sources
     from memsteward_syncd.exchange.capture.following import follow_sources
+    from memsteward_syncd.store import sources
 
     with changing() as host:
         follow_sources(host, retry_now=True)

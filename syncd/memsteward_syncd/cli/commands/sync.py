@@ -47,10 +47,11 @@ def _repair(host: "Host") -> tuple[dict[str, int], str]:
 
 def _preview(host: "Host", repair: bool, as_json: bool) -> None:
     from memsteward_syncd.operations.recovery import drift
+    from memsteward_syncd.store import outbox
     from memsteward_syncd.sync.link import greet
 
     hello = greet(host.store, host.hub)
-    queued = {row["kind"]: row["total"] for row in host.store.all("recovery.queued_by_kind")}
+    queued = outbox.sizes(host.store)
     # A sync would refill a new hub, and follow a changed setting, without being asked to repair.
     unasked = hello["hub_id"] != host.store.meta("hub_id") or (
         host.publishing().model_dump_json() != host.store.meta("publishing")

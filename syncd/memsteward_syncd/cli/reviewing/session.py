@@ -19,7 +19,7 @@ from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance import review, screening
 from memsteward_syncd.governance.cards import Card, card
-from memsteward_syncd.governance.ranking import counterpart, ranked_ids
+from memsteward_syncd.governance.ranking import counterpart
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError
@@ -42,7 +42,7 @@ class Session:
     def __init__(self, host: Host, chosen: candidates.Filter) -> None:
         self.host, self.steward = host, host.steward
         self.console = Console(highlight=False)
-        self.queue = deque(ranked_ids(host.store, chosen))
+        self.queue = deque(candidates.ranked(host.store, chosen))
         self.decided: list[tuple[str, str]] = []
         self.draft = _Draft()
 

@@ -49,7 +49,7 @@ def show_agent(visit: Visit) -> Response:
     return visit.show(
         "agent.html",
         agent=next(it for it in statistics.agent_summaries(store) if it["name"] == name),
-        quarantine=quarantine.get(store, name),
+        quarantine=stored.quarantine(store, name),
         namespaces=[namespace.name for namespace in stored.namespaces(store)],
         token=visit.session.new_tokens.pop(name, None),
         gateway_url=url,

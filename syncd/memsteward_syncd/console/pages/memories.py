@@ -16,7 +16,7 @@ from memsteward_syncd.governance import erasure, lifecycle
 from memsteward_syncd.governance.graph.links import Link, links_of
 from memsteward_syncd.home.errors import HostError, NotFoundError, UsageError
 from memsteward_syncd.operations import statistics, syncing
-from memsteward_syncd.store import agents, candidates, memories
+from memsteward_syncd.store import agents, candidates, memories, mentions, served
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.text.diff import Piece
 
@@ -76,7 +76,7 @@ def show_memory(visit: Visit) -> Response:
     memory = memories.require(store, given)
     history = memories.history(store, memory.id)
     pairs = list(zip([None, *history], history, strict=False))[::-1]
-    about = candidates.select(store, "candidates.about", id=memory.id)
+    about = candidates.about(store, memory.id)
     published = memory.status != "archived" and visit.host.publishing().publication(memory.content)
     return visit.show(
         "memory.html",
@@ -91,7 +91,7 @@ def show_memory(visit: Visit) -> Response:
         supersessions=_supersessions(store, memory),
         links=_links(store, memory),
         support=statistics.support(store, memory),
-        readers=statistics.readers(store, memory.id),
+        readers=served.readers(store, memory.id),
         waiting=[candidate for candidate in about if candidate.status == "pending"],
     )
 
@@ -128,7 +128,7 @@ def edit(visit: Visit) -> Response:
 def show_forget(visit: Visit) -> Response:
     store = visit.host.store
     memory = memories.require(store, visit.names["id"])
-    return visit.show("forget.html", memory=memory, readers=statistics.readers(store, memory.id))
+    return visit.show("forget.html", memory=memory, readers=served.readers(store, memory.id))
 
 
 def forget(visit: Visit) -> Response:
@@ -160,13 +160,12 @@ def _step(before: Revision | None, state: Revision) -> _Step:
 
 
 def _replaced(store: Store, memory: Memory) -> list[Memory]:
-    rows = store.all("memories.superseded_by", id=memory.id)
-    return [memories.require(store, row["id"]) for row in rows]
+    return [memories.require(store, it) for it in memories.superseded_by(store, memory.id)]
 
 
 def _links(store: Store, memory: Memory) -> list[Link] | None:
     """None while reading the graph would first have to index a large import."""
-    if len(store.all("graph.owed", limit=_INDEXED_ON_A_VISIT + 1)) > _INDEXED_ON_A_VISIT:
+    if len(mentions.owed(store, _INDEXED_ON_A_VISIT + 1)) > _INDEXED_ON_A_VISIT:
         return None
     return [link for link in links_of(store, memory) if link.type != "supersedes"]
 

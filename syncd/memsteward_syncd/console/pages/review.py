@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from starlette.responses import Response
@@ -13,11 +14,11 @@ from memsteward_syncd.console.sessions import Notice
 from memsteward_syncd.console.visit import Page, Visit, whole_number
 from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Candidate
-from memsteward_syncd.governance import cards, review, working_state
+from memsteward_syncd.governance import cards, review
 from memsteward_syncd.governance.ranking import ranked
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, StaleError, UsageError
-from memsteward_syncd.store import agents, candidates
+from memsteward_syncd.store import agents, candidates, work
 
 _CARDS_A_PAGE = 20
 _ROWS_A_PAGE = 50
@@ -42,7 +43,8 @@ def show_queue(visit: Visit) -> Response:
 
 
 def show_deferred(visit: Visit) -> Response:
-    return _show_cards(visit, _select(visit, "console.deferred", _CARDS_A_PAGE), "deferred")
+    fetch = partial(candidates.deferred, visit.host.store, at=clock.now())
+    return _show_cards(visit, visit.paged(_CARDS_A_PAGE, fetch), "deferred")
 
 
 def show_bulk(visit: Visit) -> Response:
@@ -50,7 +52,8 @@ def show_bulk(visit: Visit) -> Response:
 
 
 def show_decided(visit: Visit) -> Response:
-    return _show_rows(visit, _select(visit, "console.decided", _ROWS_A_PAGE), "decided")
+    fetch = partial(candidates.decided, visit.host.store)
+    return _show_rows(visit, visit.paged(_ROWS_A_PAGE, fetch), "decided")
 
 
 def show_card(visit: Visit) -> Response:
@@ -208,14 +211,6 @@ def _due(visit: Visit, size: int) -> Page[Candidate]:
     )
 
 
-def _select(visit: Visit, query: str, size: int) -> Page[Candidate]:
-    store, at = visit.host.store, clock.stamp()
-    return visit.paged(
-        size,
-        lambda limit, offset: candidates.select(store, query, at=at, limit=limit, offset=offset),
-    )
-
-
 def _show_cards(visit: Visit, page: Page[Candidate], tab: str) -> Response:
     shown = [cards.card(visit.host.steward, candidate) for candidate in page.rows]
     compared = {card.candidate.id: comparisons(card, brief=True) for card in shown}
@@ -234,8 +229,8 @@ def frame(visit: Visit, page: Page[Any], tab: str) -> dict[str, Any]:
         "page": page,
         "tab": tab,
         "pending": candidates.count_waiting(store),
-        "held": working_state.count_held(store),
+        "held": work.count_held(store),
         "namespaces": [namespace.name for namespace in agents.namespaces(store)],
         "agents": [agent.name for agent in agents.every(store)],
-        "ways_in": [row["via"] for row in store.all("console.ways_in")],
+        "ways_in": candidates.ways_in(store),
     }

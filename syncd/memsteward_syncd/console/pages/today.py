@@ -5,9 +5,9 @@ from starlette.responses import Response
 from memsteward_syncd.console import charts
 from memsteward_syncd.console.rendering import counted
 from memsteward_syncd.console.visit import Visit
-from memsteward_syncd.governance.working_state import count_held
 from memsteward_syncd.operations import syncing
 from memsteward_syncd.operations.report.compose import compose
+from memsteward_syncd.store.work import count_held
 
 
 def show(visit: Visit) -> Response:

@@ -13,7 +13,7 @@ from memsteward_syncd.exchange.records import Place
 from memsteward_syncd.governance import erasure, intake, review, suggestions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission, prepare
-from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.store import candidates, memories, tombstones
 
 _NO_CONTENT = "the bundle holds no text for it; export it again with --include-content"
 _FORGOTTEN_THERE = (
@@ -54,7 +54,7 @@ class BundleReconciler(Reconciler):
                     merge_into=successor.id if successor and successor.status == "active" else None,
                     keep_as_past=last.status != "archived",
                 )
-                about = candidates.select(self._store, "candidates.about", id=memory_id)
+                about = candidates.about(self._store, memory_id)
                 mine = (it for it in about if it.status == "pending" and finding in it.findings)
                 self._conclude(candidate or next(mine, None), place, new=candidate is not None)
 
@@ -88,7 +88,7 @@ class BundleReconciler(Reconciler):
         }
         ids = (record.key, entry.origin.item_id or "")
         return any(memories.is_forgotten(store, it) for it in ids) or any(
-            store.one("memories.text_is_forgotten", text_key=key) for key in keys
+            tombstones.has_text(store, key) for key in keys
         )
 
     def _bury(self, item_id: str, memory: Memory | None) -> None:

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from memsteward_syncd.exchange.bundle.writing import exported, private_file, without_content
+from memsteward_syncd.exchange.bundle.writing import private_file, without_content
+from memsteward_syncd.store import memories
 from memsteward_syncd.store.database import Store
 
 _COLUMNS = (
@@ -29,7 +30,7 @@ def write_csv(
     with private_file(store, path, "utf-8-sig") as file, store.transaction(write=False):
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(columns)
-        for memory in exported(store, namespace):
+        for memory in memories.in_order(store, namespace):
             if memory.period() == "current":
                 values = memory.as_json()
                 if not include_content:

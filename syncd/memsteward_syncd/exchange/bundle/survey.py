@@ -7,7 +7,6 @@ from memsteward_syncd.domain.publication import EVERYTHING
 from memsteward_syncd.domain.records import Candidate, Past, Revision
 from memsteward_syncd.exchange.bundle.records import Bundled
 from memsteward_syncd.exchange.importing.feed import Feed, Options
-from memsteward_syncd.exchange.importing.origins import Origin
 from memsteward_syncd.exchange.importing.survey import Entry, Survey
 from memsteward_syncd.exchange.records import Record
 from memsteward_syncd.exchange.scratch import Scratch
@@ -15,6 +14,7 @@ from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.governance.twins import Twins
 from memsteward_syncd.store import candidates, memories
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.origins import Origin
 
 _NEW_IDS = "Memories whose ids another namespace holds have new ids here; their links follow."
 
@@ -24,7 +24,7 @@ class BundleSurvey(Survey):
         super().__init__(store, feed, options, scratch)
         # Ids are settled before anything is stored, since a link may point forwards. Two memories
         # of the bundle that say the same stay two: only what was here before takes in a repeat.
-        if store.one("export.any_candidate"):
+        if candidates.exist(store):
             for item in feed.items():
                 if isinstance(item, Bundled) and item.project in self.routes:
                     self._place(item, self.routes[item.project])

@@ -13,7 +13,7 @@ from memsteward_syncd.exchange.bundle import lines, withholding
 from memsteward_syncd.exchange.bundle.reading import is_bundle
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, tombstones
 from memsteward_syncd.store.database import Store
 
 
@@ -26,11 +26,6 @@ def write_bundle(
             tally.add(line, _write(file, line))
         _write(file, tally.manifest())
     return tally.manifest()
-
-
-def exported(store: Store, namespace: str | None) -> Iterator[Memory]:
-    """Every memory in whatever state, in the order in which the store got them."""
-    return map(memories.from_row, store.run("export.memories", namespace=namespace))
 
 
 def without_content(store: Store, memory: Memory) -> dict[str, Any]:
@@ -64,7 +59,7 @@ def private_file(store: Store, path: Path, encoding: str) -> Iterator[TextIO]:
 
 def _lines(store: Store, namespace: str | None, include_content: bool) -> Iterator[lines.Line]:
     yield lines.Header(created_at=clock.now(), include_content=include_content)
-    for memory in exported(store, namespace):
+    for memory in memories.in_order(store, namespace):
         whose = memory.model_dump(include={"id", "namespace", "owner", "created_at"})
         for revision in memories.history(store, memory.id) if include_content else [memory]:
             content = (
@@ -73,8 +68,8 @@ def _lines(store: Store, namespace: str | None, include_content: bool) -> Iterat
                 else without_content(store, memory)
             )
             yield lines.RevisionLine(**revision.model_dump() | whose | {"content": content})
-    for row in store.run("export.forgotten", namespace=namespace):
-        yield lines.Forgotten(id=row["id"])
+    for memory_id in tombstones.ids(store, namespace):
+        yield lines.Forgotten(id=memory_id)
 
 
 def _write(file: TextIO, line: lines.Line) -> str:

@@ -3,15 +3,13 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from memsteward_syncd.exchange.capture import sources
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
 from memsteward_syncd.exchange.capture.observe import Observer, observed_feed, transcript_files
-from memsteward_syncd.exchange.capture.sources import Source
 from memsteward_syncd.exchange.importing.feed import Feed, Options, Report
 from memsteward_syncd.exchange.importing.run import run_import
 from memsteward_syncd.exchange.parsing.folders import display_name, tool_folder, walk
@@ -23,17 +21,10 @@ from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home, clock
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
+from memsteward_syncd.store import sources
+from memsteward_syncd.store.sources import Mark, Source
 
 _REST = timedelta(minutes=5)
-
-
-@dataclass(frozen=True)
-class _Mark:
-    file: str
-    signature: str = ""
-    size: int = 0
-    lines: int = 0
-    failed: int = 0
 
 
 def follow_sources(
@@ -53,7 +44,7 @@ def follow_sources(
             error = str(fault)
         except OSError as fault:
             error = fault.strerror or str(fault)
-        steward.store.run("sources.checked", name=source.name, at=clock.stamp(), error=error)
+        sources.checked(steward.store, source.name, clock.now(), error)
         proposed += follower.proposed
     return proposed
 
@@ -73,8 +64,7 @@ class _Follower:
         self.proposed = 0
         self._steward, self._source, self._stopping = steward, source, stopping
         self._root = Path(source.path)
-        rows = steward.store.all("sources.marks", source=source.name)
-        self._marks = {row["file"]: _Mark(**row) for row in rows}
+        self._marks = {mark.file: mark for mark in sources.marks(steward.store, source.name)}
 
     def look(self, home: Home) -> None:
         if not self._root.is_dir():
@@ -86,11 +76,11 @@ class _Follower:
         for path in self._transcripts():
             file = self._steward.store.keyed_hash(str(path))
             try:
-                self._look_at_transcript(observer, path, self._marks.pop(file, _Mark(file)))
+                self._look_at_transcript(observer, path, self._marks.pop(file, Mark(file)))
             except (PermissionError, FileNotFoundError):
-                self._save(_Mark(file, failed=1))
+                self._save(Mark(file, failed=1))
         for file in self._marks:
-            self._steward.store.run("sources.unmark", source=self._source.name, file=file)
+            sources.unmark(self._steward.store, self._source.name, file)
 
     def _look_at_notes(self) -> None:
         digest, notes = hashlib.sha256(), 0
@@ -98,8 +88,8 @@ class _Follower:
             if isinstance(path, Path) and is_note(path):
                 digest.update(os.fsencode(f"{path} {_signature(path)}\n"))
                 notes += 1
-        earlier = self._marks.get("", _Mark(""))
-        mark = _Mark("", self._steward.store.keyed_hash(digest.hexdigest()), size=notes)
+        earlier = self._marks.get("", Mark(""))
+        mark = Mark("", self._steward.store.keyed_hash(digest.hexdigest()), size=notes)
         if earlier.size > 1 and not notes:
             raise HostError(
                 "Every note is gone, as on a drive that is not mounted. "
@@ -116,12 +106,12 @@ class _Follower:
             elif isinstance(found, Failure) and found.place.file == self._root.name:
                 raise HostError(found.cause)
 
-    def _look_at_transcript(self, observer: Observer, path: Path, earlier: _Mark) -> None:
+    def _look_at_transcript(self, observer: Observer, path: Path, earlier: Mark) -> None:
         signature = _signature(path)
         if signature == earlier.signature:
             return
         self._go_on()
-        mark, lines = _Mark(earlier.file, signature), None
+        mark, lines = Mark(earlier.file, signature), None
         if path.suffix in LINE_SUFFIXES:
             size, whole = _measure(path)
             if size >= earlier.size > 0:
@@ -142,14 +132,12 @@ class _Follower:
         options = Options(source.namespace, source.approve)
         report = run_import(self._steward, feed, options, lambda *_: self._go_on())
         if proposed := report.counts["approved"] + report.counts["pending"]:
-            self._steward.store.run(
-                "sources.changed", name=source.name, at=clock.stamp(), proposed=proposed
-            )
+            sources.changed(self._steward.store, source.name, clock.now(), proposed)
         self.proposed += proposed
         return report
 
-    def _save(self, mark: _Mark) -> None:
-        self._steward.store.run("sources.mark", source=self._source.name, **vars(mark))
+    def _save(self, mark: Mark) -> None:
+        sources.mark(self._steward.store, self._source.name, mark)
 
     def _go_on(self) -> None:
         if self._stopping():

@@ -2,10 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal
 
 from memsteward_syncd.domain.proposal import NAME_PATTERN
-from memsteward_syncd.domain.records import Record
 from memsteward_syncd.exchange.importing.feed import require_namespace
 from memsteward_syncd.exchange.parsing.folders import tool_folder, walk
 from memsteward_syncd.exchange.parsing.json_file import LINE_SUFFIXES
@@ -13,38 +11,8 @@ from memsteward_syncd.exchange.readers.notes import is_note
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, NotFoundError, UsageError
-from memsteward_syncd.store import audit
-from memsteward_syncd.store.database import Store
-
-SourceKind = Literal["notes", "transcripts"]
-
-
-class Source(Record):
-    name: str
-    kind: SourceKind
-    path: str
-    namespace: str
-    approve: bool
-    added_at: str
-    checked_at: str | None = None
-    changed_at: str | None = None
-    proposed: int = 0
-    # Notes or lines that cannot be read.
-    failed: int = 0
-    error: str | None = None
-
-    @property
-    def status(self) -> str:
-        if self.error:
-            return "error"
-        return "new" if self.checked_at is None else "partial" if self.failed else "ok"
-
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump() | {"status": self.status}
-
-
-def every(store: Store) -> list[Source]:
-    return [Source(**row) for row in store.all("sources.all")]
+from memsteward_syncd.store import audit, sources
+from memsteward_syncd.store.sources import Source, SourceKind
 
 
 def add(
@@ -64,7 +32,7 @@ def add(
         raise HostError(f"{folder} is not a folder that can be followed.")
     store, kind = steward.store, kind or _guess_kind(folder)
     with store.transaction():
-        known = every(store)
+        known = sources.every(store)
         for other in known:
             if other.name == name or (other.path, other.namespace) == (str(folder), namespace):
                 raise HostError(f"The source {other.name} already follows {other.path}.")
@@ -76,7 +44,7 @@ def add(
             approve=approve,
             added_at=clock.stamp(),
         )
-        store.run("sources.add", **source.model_dump())
+        sources.add(store, source)
         audit.record(
             store, "source.added", steward.actor, namespace=namespace, kind=kind, approve=approve
         )
@@ -87,7 +55,7 @@ def remove(steward: Steward, name_or_path: str) -> Source:
     """Stop following it. What it proposed stays."""
     store, path = steward.store, str(Path(name_or_path).expanduser().resolve())
     with store.transaction():
-        known = every(store)
+        known = sources.every(store)
         found = [one for one in known if one.name == name_or_path] or [
             one for one in known if one.path == path
         ]
@@ -96,7 +64,7 @@ def remove(steward: Steward, name_or_path: str) -> Source:
             raise NotFoundError(
                 f"{how_many} matches {name_or_path!r}. See `memsteward source list`."
             )
-        store.run("sources.remove", name=found[0].name)
+        sources.remove(store, found[0].name)
         audit.record(store, "source.removed", steward.actor, namespace=found[0].namespace)
     return found[0]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from memsteward_syncd.domain.records import Memory
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, origins
 from memsteward_syncd.store.database import Store
 
 
@@ -36,7 +36,7 @@ def _fingerprint(store: Store, path: Path) -> str:
 
 def possibly_stale(store: Store) -> list[StaleMemory]:
     fingerprint, stale = fingerprinter(store), []
-    for row in store.all("origins.cited"):
+    for row in origins.cited(store):
         now = fingerprint(Path(row["path"]))
         if now != row["fingerprint"] and (memory := memories.get(store, row["id"])):
             stale.append(StaleMemory(memory, row["path"], "changed" if now else "gone"))

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Candidate, Memory
-from memsteward_syncd.exchange.importing import origins
 from memsteward_syncd.exchange.importing.citations import fingerprinter
 from memsteward_syncd.exchange.importing.feed import Feed, Outcome, Remark, Report
-from memsteward_syncd.exchange.importing.origins import Origin
 from memsteward_syncd.exchange.importing.survey import Entry
 from memsteward_syncd.exchange.records import Place
 from memsteward_syncd.governance import decisions, intake, review
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission
-from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.store import candidates, memories, origins
+from memsteward_syncd.store.origins import Origin
 
 _LIVE = ("current", "waiting")
 _ACCESS_FIELDS = ("scope", "sensitivity", "allowed_agents", "expires_at")
@@ -201,8 +200,7 @@ class Reconciler:
 
     def _cite(self, entry: Entry, candidate_id: str | None) -> None:
         if path := entry.record.cites:
-            cited = {"path": str(path), "fingerprint": self._fingerprint(path)}
-            self._store.run("origins.cite", candidate_id=candidate_id, **cited)
+            origins.cite(self._store, candidate_id, str(path), self._fingerprint(path))
 
     def _count(self, candidate: Candidate, place: Place) -> None:
         report = self._report

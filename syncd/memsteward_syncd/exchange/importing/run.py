@@ -1,6 +1,5 @@
 """One import from start to end: while a batch is embedded, the one before it is decided."""
 
-import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,7 +22,7 @@ from memsteward_syncd.governance.submissions import Prepared, prepare
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
-from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.database import Rehearsal, Store
 
 BATCH_RECORDS = 256
 BATCH_CHARACTERS = 100_000
@@ -42,9 +41,7 @@ def run_import(
         if not options.dry_run:
             stack.enter_context(_alone(steward.store, feed, options))
         else:
-            steward = replace(
-                steward, store=stack.enter_context(closing(_Rehearsal(steward.store)))
-            )
+            steward = replace(steward, store=stack.enter_context(closing(Rehearsal(steward.store))))
         surveyor = BundleSurvey if feed.format == BUNDLE.name else Survey
         survey = surveyor(steward.store, feed, options, stack.enter_context(Scratch()))
         return _Import(steward, feed, options, survey).run(progress)
@@ -71,16 +68,6 @@ def _alone(store: Store, feed: Feed, options: Options) -> FileLock:
     """The daemon and a command may both be reading the same folder."""
     name = f"import-{collection_of(store, feed, options)[:2]}"
     return FileLock(Home(store.path.parent).lock(name), mode=0o600)
-
-
-class _Rehearsal(Store):
-    """A copy in a file without a name. Rolling back instead would lock the daemon out."""
-
-    def __init__(self, store: Store) -> None:
-        self.path = store.path
-        self.connection = sqlite3.connect("", isolation_level=None)
-        self.connection.row_factory = sqlite3.Row
-        store.connection.backup(self.connection)
 
 
 class _Import:

@@ -7,16 +7,16 @@ from datetime import datetime
 
 from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import MemoryStatus, Past
-from memsteward_syncd.exchange.importing import origins
 from memsteward_syncd.exchange.importing.feed import DEFAULT_NAMESPACE, Feed, Options
-from memsteward_syncd.exchange.importing.origins import Origin
 from memsteward_syncd.exchange.importing.projects import PROJECT_LIMIT, route
 from memsteward_syncd.exchange.records import Record
 from memsteward_syncd.exchange.scratch import Scratch
 from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.store import origins
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.origins import Origin
 
 _WAITED = "It awaited review where it came from."
 _UNKNOWN_PREDECESSOR = "A record supersedes one that is not in the source; that link was left out."
@@ -96,15 +96,13 @@ class Survey:
 
     def _route(self, projects: dict[str | None, None]) -> dict[str | None, str]:
         store, named = self._store, self._options.namespace or DEFAULT_NAMESPACE
-        remembered = store.value("origins.get_project", collection=self.collection)
+        remembered = origins.project(store, self.collection)
         # One that is gone keeps its place too, or the next would move in with its memories.
         marks = {store.keyed_hash(project or ""): project or "" for project in (*projects, named)}
         routes = route(projects, self._options, remembered and marks.get(remembered, ""))
         first = next((name for name in projects if routes.get(name) == named), None)
         if first and not remembered:
-            store.run(
-                "origins.save_project", collection=self.collection, project=store.keyed_hash(first)
-            )
+            origins.save_project(store, self.collection, store.keyed_hash(first))
         return {name: namespace for name, namespace in routes.items() if name in projects}
 
     def _key(self, namespace: str, project: str | None, key: str) -> str:

@@ -8,11 +8,11 @@ from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.exchange.projection import folders, inventory, markup, notes, pages, refresh
 from memsteward_syncd.exchange.projection.edits import Edit, Edits
 from memsteward_syncd.exchange.projection.files import File, Tree
-from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home.errors import HostError, NotFoundError
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, projections
+from memsteward_syncd.store.projections import Folder
 
 Side = Literal["theirs", "ours", "both"]
 
@@ -68,7 +68,7 @@ def remove(steward: Steward, folder: Folder, *, keep_files: bool) -> list[str]:
             for name in (markup.NOTES, markup.CONFLICTS):
                 with suppress(OSError):
                     (root / name).rmdir()
-        store.run("projections.remove", path=folder.path)
+        projections.remove(store, folder.path)
     return kept
 
 

@@ -8,14 +8,14 @@ from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Candidate, Memory, Past, Revision
 from memsteward_syncd.exchange.projection import notes
 from memsteward_syncd.exchange.projection.files import File
-from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.governance import decisions, intake, revisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Submission, prepare
 from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.store import candidates, memories, projections
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.projections import Folder
 
 VIA = "projection"
 
@@ -133,7 +133,7 @@ class Edits:
                 automatic = replace(self.steward, actor=intake.POLICY_ACTOR)
                 reason = "Its file changed again before it was reviewed."
                 decisions.reject(automatic, last, None, reason=reason, automatic=True)
-            self.steward.store.run("projections.remove_edit", path=self.folder.path, item=item)
+            projections.remove_edit(self.steward.store, self.folder.path, item)
 
     def _submit(self, item: str, text: str, submission: Submission) -> Candidate:
         store = self.steward.store
@@ -141,17 +141,16 @@ class Edits:
         with store.transaction():
             self.close(item)
             (candidate,) = intake.decide(self.steward, prepared)
-            edit = {"item": item, "digest": store.keyed_hash(text), "candidate_id": candidate.id}
-            store.run("projections.save_edit", path=self.folder.path, **edit)
+            projections.save_edit(
+                store, self.folder.path, item, store.keyed_hash(text), candidate.id
+            )
         return candidate
 
     def _last(self, item: str, text: str) -> tuple[Candidate | None, bool]:
         """The candidate that the item's last edit became, and whether that edit is this one."""
         store = self.steward.store
-        row = store.one("projections.edit", path=self.folder.path, item=item)
-        if row is None:
-            return None, False
-        return candidates.get(store, row["candidate_id"]), row["digest"] == store.keyed_hash(text)
+        digest, candidate_id = projections.edit(store, self.folder.path, item) or ("", "")
+        return candidates.get(store, candidate_id), digest == store.keyed_hash(text)
 
     def _standing(self, candidate: Candidate) -> Standing | None:
         erased = memories.is_forgotten(self.steward.store, candidate.id)

@@ -1,50 +1,22 @@
 """The folders that hold a projection, and what each may show."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from memsteward.models import Scope, Sensitivity
-from memsteward_syncd.domain.proposal import SENSITIVITIES
-from memsteward_syncd.domain.records import Memory, Record
 from memsteward_syncd.exchange.importing.feed import require_namespace
 from memsteward_syncd.exchange.projection.files import Tree
 from memsteward_syncd.exchange.projection.pages import PAGES
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError, NotFoundError
+from memsteward_syncd.store import projections
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.projections import Folder
 
 DEFAULT_SCOPES: tuple[Scope, ...] = ("project", "shared", "public")
-
-
-class Folder(Record):
-    path: str
-    namespace: str
-    scopes: tuple[Scope, ...]
-    max_sensitivity: Sensitivity
-    follow: bool
-    refreshed_at: str | None
-    signature: str | None
-    tombstones: int
-    notes: int
-    conflicts: int
-    error: str | None
-
-    def admits(self, memory: Memory) -> bool:
-        rank = SENSITIVITIES.index
-        return (
-            memory.namespace == self.namespace
-            and memory.period() == "current"
-            and memory.content.scope in self.scopes
-            and rank(memory.content.sensitivity) <= rank(self.max_sensitivity)
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"signature", "tombstones"})
 
 
 def lock(store: Store) -> FileLock:
@@ -53,14 +25,9 @@ def lock(store: Store) -> FileLock:
     return FileLock(path, mode=0o600, is_singleton=True)
 
 
-def every(store: Store) -> list[Folder]:
-    rows = store.all("projections.all")
-    return [Folder(**dict(row) | {"scopes": json.loads(row["scopes"])}) for row in rows]
-
-
 def holding(store: Store, path: Path) -> Folder:
     """The projection in this folder, or the one that this file lies in."""
-    for folder in every(store):
+    for folder in projections.every(store):
         if path.expanduser().resolve().is_relative_to(folder.path):
             return folder
     raise NotFoundError(f"{path} is in no projection. See `memsteward projection list`.")
@@ -81,11 +48,11 @@ def add(
     with lock(store):
         _require_free(store, root)
         root.mkdir(parents=True, exist_ok=True)
-        store.run(
-            "projections.save",
-            path=str(root),
-            namespace=namespace,
-            scopes=json.dumps(list(dict.fromkeys(scopes))),
+        projections.save(
+            store,
+            str(root),
+            namespace,
+            scopes=list(dict.fromkeys(scopes)),
             max_sensitivity=max_sensitivity,
             follow=follow,
         )
@@ -99,7 +66,7 @@ def _require_free(store: Store, root: Path) -> None:
         raise HostError(f"{root} is not a folder.")
     if root.is_relative_to(store.path.parent.resolve()):
         raise HostError(f"{root} is inside Memsteward's home. Choose a folder outside it.")
-    for other in (Path(folder.path) for folder in every(store)):
+    for other in (Path(folder.path) for folder in projections.every(store)):
         if other != root and (other.is_relative_to(root) or root.is_relative_to(other)):
             raise HostError(f"{root} overlaps the projection in {other}.")
     tree = Tree(root).survey() if root.exists() else Tree(root)

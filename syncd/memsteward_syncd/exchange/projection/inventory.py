@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memsteward_syncd.exchange.projection.files import File, Tree
 from memsteward_syncd.exchange.projection.markup import CONFLICTS, NOTES
 from memsteward_syncd.exchange.projection.pages import PAGES
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, tombstones
 from memsteward_syncd.store.database import Store
 
 # Editors and sync tools name their copies after the note: "-1a2b3c4d.md~", "-1a2b3c4d (2).md".
@@ -51,10 +51,8 @@ def is_forgotten(store: Store, prefix: str) -> bool:
 
 
 def _id_starting(store: Store, prefix: str) -> str | None:
-    for query in ("memories.ids_starting", "projections.tombstones_starting"):
-        if found := store.value(query, prefix=prefix):
-            return str(found)
-    return None
+    found = memories.ids_starting(store, prefix) or tombstones.ids_starting(store, prefix)
+    return found[0] if found else None
 
 
 def _originals_first(name: str) -> tuple[bool, int, str]:

@@ -9,13 +9,13 @@ from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.projection import folders, inventory, markup, notes, pages
 from memsteward_syncd.exchange.projection.edits import Edit, Edits, Standing
 from memsteward_syncd.exchange.projection.files import File, Tree
-from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.exchange.records import UnreadableError
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, projections, tombstones
 from memsteward_syncd.store.database import Store
+from memsteward_syncd.store.projections import Folder
 
 _BLOCKED = Standing("blocked", "Another file is in its place, or it changed just now.")
 _COPY = Standing("copy", "It is a second file of one memory, so its edits are not read.")
@@ -53,15 +53,14 @@ def refresh(steward: Steward, folder: Folder, *, proposing: bool = True) -> Outc
             outcome = _Pass(Edits(steward, folder, proposing)).run()
         except (HostError, OSError) as error:
             cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
-            store.run("projections.failed", path=folder.path, error=cause)
+            projections.failed(store, folder.path, cause)
             raise HostError(f"The projection in {folder.path} is out of date. {cause}") from None
         outcome.folder = folders.holding(store, Path(folder.path))
     return outcome
 
 
 def state_of(store: Store, folder: Folder) -> str:
-    place = {"path": folder.path, "namespace": folder.namespace}
-    return repr(tuple(store.one("projections.state", **place, at=clock.stamp()) or ()))
+    return repr(projections.state(store, folder.path, folder.namespace, clock.now()))
 
 
 def signature(store: Store, state: str, tree: Tree) -> str:
@@ -74,7 +73,7 @@ class _Pass:
         self._edits, self._folder, self._store = edits, edits.folder, edits.steward.store
         store, folder = self._store, self._folder
         self._state = state_of(store, folder)
-        self._tombstones = store.value("projections.count_tombstones")
+        self._tombstones = tombstones.count(store)
         self._tree = Tree(Path(folder.path)).survey()
         self._found = inventory.take(store, self._tree)
         current = memories.find(store, memories.Filter(folder.namespace))
@@ -215,10 +214,10 @@ class _Pass:
     def _finish(self) -> Outcome:
         states = [it.standing.state for it in self._attention]
         settled = "edited" not in states and not self._tree.raced
-        self._store.run(
-            "projections.refreshed",
-            path=self._folder.path,
-            at=clock.stamp(),
+        projections.refreshed(
+            self._store,
+            self._folder.path,
+            at=clock.now(),
             signature=signature(self._store, self._state if settled else "", self._tree),
             # A file that changed under the pass may still name what was forgotten.
             tombstones=self._folder.tombstones if self._tree.raced else self._tombstones,

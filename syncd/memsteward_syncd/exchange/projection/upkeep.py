@@ -3,17 +3,18 @@
 import logging
 from pathlib import Path
 
-from memsteward_syncd.exchange.projection import folders, refresh
+from memsteward_syncd.exchange.projection import refresh
 from memsteward_syncd.exchange.projection.files import Tree
-from memsteward_syncd.exchange.projection.folders import Folder
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.store import projections, tombstones
+from memsteward_syncd.store.projections import Folder
 
 log = logging.getLogger(__name__)
 
 
 def keep_current(steward: Steward) -> None:
-    for folder in folders.every(steward.store):
+    for folder in projections.every(steward.store):
         try:
             if folder.follow:
                 _follow(steward, folder)
@@ -26,7 +27,7 @@ def keep_current(steward: Steward) -> None:
 
 def erase_forgotten(steward: Steward) -> None:
     """A folder that is out of reach stops nothing: it is cleaned when it is back."""
-    for folder in folders.every(steward.store):
+    for folder in projections.every(steward.store):
         try:
             refresh.refresh(steward, folder, proposing=False)
         except HostError as error:
@@ -48,4 +49,4 @@ def _follow(steward: Steward, folder: Folder) -> None:
 
 
 def _owes_erasure(steward: Steward, folder: Folder) -> bool:
-    return bool(steward.store.value("projections.count_tombstones") != folder.tombstones)
+    return tombstones.count(steward.store) != folder.tombstones

@@ -5,30 +5,30 @@ from collections.abc import Callable
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.governance.graph.mentions import find_mentions
 from memsteward_syncd.governance.graph.names import name_key
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import mentions
 from memsteward_syncd.store.database import Store
 
 _BATCH = 500
 
 
 def catch_up(store: Store, interrupted: Callable[[], bool] = lambda: False) -> None:
-    while store.one("graph.owed", limit=1) and not interrupted():
+    while mentions.owed(store, 1) and not interrupted():
         with store.transaction():
-            for row in store.all("graph.owed", limit=_BATCH):
-                _index(store, memories.from_row(row))
+            for memory in mentions.owed(store, _BATCH):
+                _index(store, memory)
 
 
 def _index(store: Store, memory: Memory) -> None:
-    store.run("graph.clear", id=memory.id)
-    store.run("graph.settle", id=memory.id)
+    mentions.clear(store, memory.id)
+    mentions.settle(store, memory.id)
     if memory.status == "archived":
         return
     content = memory.content
     text = f"{content.summary or ''}\n\n{content.body}"
     found = find_mentions(memory.title, text, content.source, titled=bool(content.title))
     for place, mention in enumerate(found):
-        store.run(
-            "graph.add",
+        mentions.add(
+            store,
             **mention._asdict(),
             memory_id=memory.id,
             place=place,

@@ -3,9 +3,8 @@
 `memory_related` gives agents the same links from the hub, and a test holds the two equal.
 """
 
-import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain, islice
@@ -16,10 +15,11 @@ from memsteward_syncd.governance.graph import index
 from memsteward_syncd.governance.graph.names import NAMESAKES, name_key
 from memsteward_syncd.governance.graph.statements import StatementType
 from memsteward_syncd.home import clock
-from memsteward_syncd.store import memories
-from memsteward_syncd.store.database import Store
+from memsteward_syncd.store import memories, mentions
+from memsteward_syncd.store.database import Row, Store
 
 _STATEMENTS: tuple[str, ...] = get_args(StatementType)
+_Lookup = Callable[[Store, str, str, str], list[Row]]
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,13 @@ class Graph:
         """A source is an end of its own here: a link for each pair would grow as their square."""
         citing: defaultdict[str, list[_Held]] = defaultdict(list)
         things: dict[str, None] = {}
-        for (memory_id,) in self._store.all("graph.memory_ids", namespace=namespace):
+        for memory_id in memories.unarchived(self._store, namespace):
             old = memories.get(self._store, memory_id)
             new = old and memories.get(self._store, old.superseded_by or "")
             if old and new and self._shows_succession(old, new):
                 yield self._succession(old, new)
             if held := self._held(memory_id):
-                rows = self._store.all("graph.of_memory", id=memory_id)
+                rows = mentions.of_memory(self._store, memory_id)
                 yield from _once(self._own(namespace, held, rows))
                 things |= dict.fromkeys(_things(rows))
                 for source in _keys(rows, "source"):
@@ -124,7 +124,7 @@ class Graph:
         return [family[memory_id] for memory_id in order], ended
 
     def _around(self, namespace: str, held: _Held) -> Iterator[Link]:
-        rows = self._store.all("graph.of_memory", id=held.id)
+        rows = mentions.of_memory(self._store, held.id)
         names, things = _keys(rows, "named"), _things(rows)
         yield from self._own(namespace, held, rows)
         for other, _ in self._mentioning(namespace, "links_to", names):
@@ -136,7 +136,7 @@ class Graph:
             if other.id != held.id:
                 yield _link("same_source", held, other, other)
 
-    def _own(self, namespace: str, held: _Held, rows: list[sqlite3.Row]) -> Iterator[Link]:
+    def _own(self, namespace: str, held: _Held, rows: list[Row]) -> Iterator[Link]:
         for row in rows:
             if row["type"] in _STATEMENTS:
                 yield _link(row["type"], row["subject"], row["object"], held)
@@ -146,7 +146,7 @@ class Graph:
 
     def _about(self, namespace: str, keys: list[str]) -> Iterator[Link]:
         for kind in _STATEMENTS:
-            for query in ("graph.by_subject", "graph.by_object"):
+            for query in (mentions.by_subject, mentions.by_object):
                 for held, row in self._mentioning(namespace, kind, keys, query):
                     yield _link(kind, row["subject"], row["object"], held)
 
@@ -162,10 +162,10 @@ class Graph:
         return self._namesakes[namespace, key]
 
     def _mentioning(
-        self, namespace: str, kind: str, keys: Iterable[str], query: str = "graph.by_object"
-    ) -> Iterator[tuple[_Held, sqlite3.Row]]:
+        self, namespace: str, kind: str, keys: Iterable[str], query: _Lookup = mentions.by_object
+    ) -> Iterator[tuple[_Held, Row]]:
         for key in keys:
-            for row in self._store.all(query, namespace=namespace, type=kind, key=key):
+            for row in query(self._store, namespace, kind, key):
                 if held := self._held(row["memory_id"]):
                     yield held, row
 
@@ -194,8 +194,8 @@ class Graph:
     def _successions(self, memory: Memory) -> Iterator[tuple[Memory, Memory]]:
         if new := memories.get(self._store, memory.superseded_by or ""):
             yield memory, new
-        for row in self._store.all("memories.superseded_by", id=memory.id):
-            if old := memories.get(self._store, row["id"]):
+        for old_id in memories.superseded_by(self._store, memory.id):
+            if old := memories.get(self._store, old_id):
                 yield old, memory
 
     def _shows_succession(self, old: Memory, new: Memory) -> bool:
@@ -234,11 +234,11 @@ def _mirrored(link: Link) -> Link:
     return Link(link.type, *ends, link.subject_id or "", link.valid_from, link.valid_until)
 
 
-def _keys(rows: list[sqlite3.Row], kind: str) -> list[str]:
+def _keys(rows: list[Row], kind: str) -> list[str]:
     return [row["object_key"] for row in rows if row["type"] == kind]
 
 
-def _things(rows: list[sqlite3.Row]) -> list[str]:
+def _things(rows: list[Row]) -> list[str]:
     """The names that these mentions make statements about."""
     stated = (row for row in rows if row["type"] in _STATEMENTS)
     return list(dict.fromkeys(row[end] for row in stated for end in ("subject_key", "object_key")))

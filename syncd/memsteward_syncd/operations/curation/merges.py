@@ -37,7 +37,7 @@ def _mergeable(store: Store, memory_id: str) -> Memory | None:
     if memory is None or memory.status != "active" or memory.period() != "current":
         return None
     # A turn of a conversation means something by its place.
-    if memory.content.thread or store.one("curation.in_open_merge", id=memory_id):
+    if memory.content.thread or candidates.in_open_merge(store, memory_id):
         return None
     return memory
 

@@ -11,6 +11,7 @@ from memsteward_syncd.host import Host
 from memsteward_syncd.operations import syncing
 from memsteward_syncd.operations.curation.merges import find_merge
 from memsteward_syncd.operations.curation.settings import CurationSettings
+from memsteward_syncd.store import audit, candidates, memories, served
 
 _VIA = "curation"
 _LAST_PASS = "curation_last_pass"
@@ -41,7 +42,7 @@ def curate(host: Host) -> Curated:
 def curate_if_due(host: Host) -> None:
     """Compares one page a call, so that a large import does not hold up the daemon."""
     settings, store = CurationSettings.load(host.home), host.store
-    last = store.meta(_LAST_PASS) or (store.one("report.first_event") or [clock.stamp()])[0]
+    last = store.meta(_LAST_PASS) or audit.started_at(store) or clock.stamp()
     due = abs(clock.now() - datetime.fromisoformat(last)) >= timedelta(hours=settings.every_hours)
     if settings.enabled and due and not _propose_merges(host, settings, result := Curated()):
         _finish(host, settings, result)
@@ -52,9 +53,9 @@ def _finish(host: Host, settings: CurationSettings, result: Curated) -> None:
     if settings.read_log_days:
         before = _days_ago(settings.read_log_days)
         with host.store.transaction():
-            result.pruned_here = host.store.run("curation.prune_served", before=before).rowcount
+            result.pruned_here = served.prune(host.store, before)
         with host.step().turn() as link:
-            while removed := link.call("prune", before=before, limit=_PAGE)["removed"]:
+            while removed := link.call("prune", before=clock.stamp(before), limit=_PAGE)["removed"]:
                 result.pruned_in_hub += removed
     host.store.set_meta(_LAST_PASS, clock.stamp())
 
@@ -62,9 +63,9 @@ def _finish(host: Host, settings: CurationSettings, result: Curated) -> None:
 def _propose_merges(host: Host, settings: CurationSettings, result: Curated) -> bool:
     """Compare the next page of changed memories; true if more are left and there is room."""
     store, model, baseline = host.store, host.embedder.model, host.embedder.baseline
-    room = settings.open_items - store.value("curation.open_items", action="merge")
+    room = settings.open_items - candidates.count_curated(store, "merge")
     position = int(store.meta(_COMPARED_TO) or 0)
-    events = store.all("curation.changed_after", seq=position, limit=_PAGE)
+    events = audit.changed_after(store, position, _PAGE)
     compared = set()
     for seq, memory_id in events:
         if room <= 0:
@@ -84,15 +85,15 @@ def _propose_merges(host: Host, settings: CurationSettings, result: Curated) -> 
 
 def _propose_archiving(host: Host, settings: CurationSettings, result: Curated) -> None:
     store, days = host.store, settings.unused_days
-    room = settings.open_items - store.value("curation.open_items", action="archive")
-    expired = store.all("curation.expired", before=clock.stamp())
-    unused = store.all("curation.unused", before=_days_ago(days)) if days else []
+    room = settings.open_items - candidates.count_curated(store, "archive")
+    expired = memories.expired(store, clock.now())
+    unused = memories.unused(store, _days_ago(days)) if days else []
     for rule, message, rows in (
         ("expired", "It has expired, so no agent can read it.", expired),
         ("unused", f"No agent was served it in {days} days.", unused),
     ):
         finding = Finding(gate="policy", rule=rule, message=message)
-        for (memory_id,) in rows:
+        for memory_id in rows:
             if room <= 0:
                 return
             if item := suggest(host.steward, memory_id, finding, via=_VIA):
@@ -100,5 +101,5 @@ def _propose_archiving(host: Host, settings: CurationSettings, result: Curated) 
                 room -= 1
 
 
-def _days_ago(days: int) -> str:
-    return clock.stamp(clock.now() - timedelta(days=days))
+def _days_ago(days: int) -> datetime:
+    return clock.now() - timedelta(days=days)

@@ -97,7 +97,7 @@ def _join_chains(store: Store, hub: Transport) -> _News:
             if audit.contains(store, audit.Head(event["seq"], event["hash"])):
                 continue
             own_events = audit.after(store, event["seq"] - 1, -1)
-            store.run("recovery.drop_events_after", seq=event["seq"] - 1)
+            audit.drop_after(store, event["seq"] - 1)
         audit.append(store, event | {"detail": json.dumps(event["detail"], sort_keys=True)})
         news.hear(event)
     for event in own_events or ():
@@ -127,7 +127,7 @@ def _adopt_roster(store: Store, roster: dict[str, Any], news: _News) -> None:
             state["revoked_at"] = revoked_at if row["revoked"] else None
             agents.save(store, Agent.model_validate(state))
     for name in news.released:
-        store.run("agents.end_quarantine", name=name)
+        agents.end_quarantine(store, name)
 
 
 def _adopt_memory(

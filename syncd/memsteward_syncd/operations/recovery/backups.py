@@ -52,8 +52,7 @@ def create(home: Home, store: Store, target: Path | None = None, *, label: str =
     if not target.parent.is_dir():
         raise HostError(f"{target.parent} is not a folder.")
     with _scratch(target.parent) as copy:
-        with closing(sqlite3.connect(copy.store)) as snapshot:
-            store.connection.backup(snapshot)
+        store.copy_to(copy.store)
         _check_store(copy.store, "The store")
         for file in (home.config, home.policy):
             if file.exists():
@@ -125,8 +124,7 @@ def _unpack(archive: zipfile.ZipFile, copy: Home, backup: Path) -> None:
 def _check_store(path: Path, name: str) -> None:
     try:
         with closing(Store(path)) as store:
-            verdict = store.connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
-            fault = audit.first_fault(store) if verdict == "ok" else verdict
+            fault = store.damage(thorough=True) or audit.first_fault(store)
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError as error:

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 from memsteward_syncd.operations.recovery import drift
-from memsteward_syncd.store import candidates
+from memsteward_syncd.store import candidates, outbox
 from memsteward_syncd.sync import health
 from memsteward_syncd.sync.anchoring import check_chain
 from memsteward_syncd.sync.link import greet
@@ -70,8 +70,7 @@ def _file_modes(host: Host) -> str:
 
 
 def _store(host: Host) -> str:
-    verdict = host.store.connection.execute("PRAGMA quick_check(1)").fetchone()[0]
-    if verdict != "ok":
+    if verdict := host.store.damage(thorough=False):
         raise _FailedError(f"SQLite finds damage: {verdict}", _RESTORE)
     size, free = host.home.store.stat().st_size, shutil.disk_usage(host.home.root).free
     if free < 2 * size + _SPARE_BYTES:
@@ -130,8 +129,8 @@ def _backlog(host: Host) -> str:
         problems.append(f"A proposal has waited for {waited // timedelta(minutes=1)} minutes.")
     if problems:
         raise _FailedError(" ".join(problems), "Remove the cause, then run `memsteward sync`.")
-    outbox, pending = health.outbox_size(host.store), candidates.count_waiting(host.store)
-    return f"Inbox {hello['inbox']}, outbox {outbox}, to review {pending}."
+    queued, pending = outbox.size(host.store), candidates.count_waiting(host.store)
+    return f"Inbox {hello['inbox']}, outbox {queued}, to review {pending}."
 
 
 def _drift(host: Host) -> str:

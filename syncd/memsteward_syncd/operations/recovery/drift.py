@@ -12,7 +12,7 @@ from filelock import FileLock
 from memsteward_syncd.home import clock
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.transports import Transport
-from memsteward_syncd.store import agents, audit, outbox
+from memsteward_syncd.store import agents, audit, memories, outbox, tombstones
 from memsteward_syncd.sync import documents
 from memsteward_syncd.sync.documents import Document
 from memsteward_syncd.sync.link import Link, greet
@@ -74,8 +74,8 @@ def find(host: Host) -> Drift:
     with lock:
         _compare_roster(host, drift)
         buried = set(hub_tombstones(host.hub))
-        for (memory_id,) in host.store.all("recovery.tombstones"):
-            if memory_id not in buried and not _is_queued(host, "memory", memory_id):
+        for memory_id in tombstones.ids(host.store):
+            if memory_id not in buried and not outbox.is_queued(host.store, "memory", memory_id):
                 drift.tombstones.append(memory_id)
     after = ""
     while after != _LAST_ID:
@@ -143,8 +143,8 @@ def _compare_page(host: Host, after: str, drift: Drift) -> str:
     in_hub = {row["id"]: row for row in page}
     drift.newest_version = max([drift.newest_version, *(row["version"] for row in page)])
     with store.transaction(write=False):
-        queued = {tuple(row) for row in store.all("recovery.queued_between", **span)}
-        held = {row[0] for row in store.all("recovery.ids_between", **span)}
+        queued = set(outbox.queued_between(store, **span))
+        held = set(memories.ids_between(store, **span))
         for memory_id in sorted(held | in_hub.keys()):
             entry = outbox.Entry(0, "memory", memory_id, attempts=0)
             part, rendered = documents.render(store, publishing, entry)
@@ -178,7 +178,7 @@ def _compare_roster(host: Host, drift: Drift) -> None:
             row = in_hub.get(name, {})
             entry = outbox.Entry(row.get("version", 0), kind, name, attempts=0)
             _, wanted = documents.render(store, host.publishing(), entry)
-            if json.loads(_compact(wanted)) != row and not _is_queued(host, kind, name):
+            if json.loads(_compact(wanted)) != row and not outbox.is_queued(host.store, kind, name):
                 differing.append(name)
 
 
@@ -196,10 +196,6 @@ def _refill_audit(link: Link) -> None:
     while events := audit.after(link.store, seq, 1_000):
         link.call("refill_audit", audit=events)
         seq = events[-1]["seq"]
-
-
-def _is_queued(host: Host, kind: outbox.Kind, key: str) -> bool:
-    return host.store.one("recovery.is_queued", kind=kind, key=key) is not None
 
 
 def _compact(value: Any) -> str:

@@ -16,7 +16,7 @@ from memsteward_syncd.operations import syncing
 from memsteward_syncd.operations.recovery import backups
 from memsteward_syncd.operations.recovery.adoption import Adopted
 from memsteward_syncd.operations.recovery.takeover import take_over
-from memsteward_syncd.store import audit, candidates, memories
+from memsteward_syncd.store import audit, candidates, memories, tombstones
 from memsteward_syncd.store.database import Store
 
 
@@ -86,20 +86,17 @@ def _replace_store(home: Home, copy: Home) -> tuple[Path | None, set[str]]:
             audit.record(incoming.store, "store.restored", incoming.steward.actor)
         incoming.store.scrub()
         home.store.touch(mode=0o600)
-        # Through SQLite, so that the replacement is one transaction even for an open reader.
-        with closing(sqlite3.connect(home.store, timeout=60)) as destination:
-            incoming.store.connection.backup(destination)
-            destination.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        incoming.store.copy_to(home.store)
         return previous, own_ids
 
 
 def _carry_erasures(current: Store, incoming: Host) -> None:
     """The hub may not have heard of them, or may be out of reach."""
     with incoming.store.transaction():
-        for (memory_id,) in current.all("recovery.tombstones"):
+        for memory_id in tombstones.ids(current):
             erasure.erase(incoming.steward, memory_id)
-        for (text_key,) in current.all("recovery.forgotten_texts"):
-            incoming.store.run("memories.forget_text", text_key=text_key)
+        for text_key in tombstones.text_keys(current):
+            tombstones.add_text(incoming.store, text_key)
 
 
 def _move_aside(home: Home) -> Path:

@@ -7,7 +7,7 @@ from memsteward_syncd.domain.excerpts import title_of
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.importing.citations import possibly_stale
 from memsteward_syncd.governance.cards import Card, card
-from memsteward_syncd.governance.ranking import counterpart, ranked_ids
+from memsteward_syncd.governance.ranking import counterpart
 from memsteward_syncd.home import clock
 from memsteward_syncd.host import Host
 from memsteward_syncd.operations.report.model import (
@@ -20,7 +20,7 @@ from memsteward_syncd.operations.report.model import (
 )
 from memsteward_syncd.operations.report.settings import ReportSettings
 from memsteward_syncd.operations.status import status
-from memsteward_syncd.store import candidates, memories
+from memsteward_syncd.store import candidates, counts, memories
 from memsteward_syncd.store.database import Store
 
 _LISTED = 10
@@ -30,18 +30,17 @@ def compose(host: Host, since: datetime | None = None, until: datetime | None = 
     """What happened between two moments, by default in the last day, and how things stand now."""
     store, until = host.store, until or clock.now()
     since = since or until - timedelta(days=1)
-    window = {"since": clock.stamp(since), "until": clock.stamp(until)}
     shown = ReportSettings.load(host.home).decisions
     state = status(host)
     with store.transaction(write=False):
-        reasons = ranked_ids(store, candidates.Filter(include_deferred=False))
-        conflicts = ranked_ids(store, candidates.Filter(gate="conflict"))
-        approved = candidates.select(store, "report.remembered", **window, limit=_LISTED)
+        reasons = candidates.ranked(store, candidates.Filter(include_deferred=False))
+        conflicts = candidates.ranked(store, candidates.Filter(gate="conflict"))
+        approved = candidates.remembered(store, since, until, _LISTED)
         stale_count, stale = _stale(store)
         return Report(
             since=since,
             until=until,
-            counts=Counts(**store.all("report.counts", **window)[0]),
+            counts=Counts(**counts.outcomes(store, since, until)),
             remembered=[_entry(memories.require(store, it.id), it.proposer) for it in approved],
             waiting=len(reasons),
             deferred=candidates.count_waiting(store) - len(reasons),
@@ -61,7 +60,7 @@ def _entry(memory: Memory, proposer: str | None) -> Entry:
 
 def _stale(store: Store) -> tuple[int, list[Entry]]:
     cited = {it.memory.id: it for it in possibly_stale(store)}
-    expired = [row[0] for row in store.all("curation.expired", before=clock.stamp())]
+    expired = memories.expired(store, clock.now())
     ids = list(dict.fromkeys([*cited, *expired]))
     entries = []
     for memory in (memories.require(store, memory_id) for memory_id in ids[:_LISTED]):

@@ -10,6 +10,7 @@ from memsteward_syncd.host import Host
 from memsteward_syncd.operations.report import files
 from memsteward_syncd.operations.report.compose import compose
 from memsteward_syncd.operations.report.settings import ReportSettings
+from memsteward_syncd.store import audit
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ def write_if_due(host: Host) -> date | None:
     """Each report starts where the last ended, so one report covers any days that were missed."""
     settings, store, now = ReportSettings.load(host.home), host.store, clock.now()
     day, due = _latest_slot(settings, now)
-    last = store.meta(_REPORTED_UNTIL) or (store.one("report.first_event") or [None])[0]
+    last = store.meta(_REPORTED_UNTIL) or audit.started_at(store)
     if not settings.enabled or last is None:
         return None
     since = datetime.fromisoformat(last)

@@ -1,7 +1,7 @@
 -- name: get
 SELECT * FROM agents WHERE name = :name;
 
--- name: all
+-- name: every
 SELECT * FROM agents ORDER BY name;
 
 -- name: save
@@ -30,7 +30,7 @@ FROM (SELECT agent, max(submitted_at) AS at FROM candidates WHERE agent IS NOT N
       SELECT substr(key, length('last_read:') + 1), value FROM meta WHERE key GLOB 'last_read:*')
 GROUP BY agent;
 
--- name: get_quarantine
+-- name: quarantine
 SELECT record FROM quarantines WHERE agent = :name;
 
 -- name: save_quarantine
@@ -42,3 +42,12 @@ WHERE agent = :name AND NOT json_extract(record, '$.was_revoked');
 
 -- name: end_quarantine
 DELETE FROM quarantines WHERE agent = :name;
+
+-- name: get_namespace
+SELECT * FROM namespaces WHERE name = :name;
+
+-- name: namespaces
+SELECT * FROM namespaces ORDER BY name;
+
+-- name: save_namespace
+INSERT OR REPLACE INTO namespaces (name, open, created_at) VALUES (:name, :open, :created_at);

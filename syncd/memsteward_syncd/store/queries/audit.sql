@@ -10,6 +10,9 @@ SELECT hash FROM audit WHERE seq = :seq;
 -- name: after
 SELECT * FROM audit WHERE seq > :seq ORDER BY seq LIMIT :limit;
 
+-- name: stored
+SELECT * FROM audit ORDER BY seq;
+
 -- name: find
 SELECT * FROM audit
 WHERE seq < :before
@@ -20,3 +23,12 @@ WHERE seq < :before
   AND (:since IS NULL OR at >= :since)
 ORDER BY seq DESC
 LIMIT :limit;
+
+-- name: started_at
+SELECT at FROM audit ORDER BY seq LIMIT 1;
+
+-- name: changed_after
+SELECT seq, memory_id FROM audit WHERE seq > :seq AND memory_id IS NOT NULL ORDER BY seq LIMIT :limit;
+
+-- name: drop_after
+DELETE FROM audit WHERE seq > :seq;

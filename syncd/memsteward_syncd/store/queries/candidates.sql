@@ -27,6 +27,47 @@ WHERE status = 'pending'
 ORDER BY submitted_at, id
 LIMIT :limit OFFSET :offset;
 
+-- name: ranked
+-- First what may be misleading agents now, then what is risky, then the routine, then tidying.
+WITH reasons (reason_held, urgency) AS (
+    VALUES ('wrong', 1), ('conflict', 2), ('outdated', 3), ('supersedes', 4), ('revise', 5),
+           ('injection', 6), ('personal_data', 7), ('policy', 8), ('duplicate', 9),
+           ('source', 10), ('quality', 11), ('merge', 12), ('archive', 13)
+), waiting AS (
+    SELECT id, submitted_at, action, verdict,
+           json_extract(content, '$.supersedes') AS supersedes,
+           (SELECT json_group_array(json_extract(value, '$.gate')) FROM json_each(findings)) AS gates
+    FROM candidates
+    WHERE status = 'pending'
+      AND (:namespace IS NULL OR namespace = :namespace)
+      AND (:agent IS NULL OR agent = :agent)
+      AND (:via IS NULL OR via = :via)
+      AND (:due IS NULL OR deferred_until IS NULL OR deferred_until <= :due)
+), explained AS MATERIALIZED (
+    SELECT id, submitted_at, CASE
+        WHEN action = 'feedback' THEN verdict
+        WHEN action IN ('merge', 'archive') THEN action
+        -- A risky text is named as such even when it also conflicts.
+        WHEN instr(gates, '"injection"') THEN 'injection'
+        WHEN instr(gates, '"personal_data"') THEN 'personal_data'
+        WHEN action = 'revise' THEN 'revise'
+        WHEN supersedes IS NOT NULL THEN 'supersedes'
+        WHEN instr(gates, '"conflict"') THEN 'conflict'
+        WHEN instr(gates, '"quality"') THEN 'quality'
+        WHEN instr(gates, '"source"') THEN 'source'
+        WHEN instr(gates, '"duplicate"') THEN 'duplicate'
+        ELSE 'policy' END AS reason_held
+    FROM waiting
+    WHERE :gate IS NULL OR instr(gates, '"' || :gate || '"')
+)
+SELECT id, reason_held
+FROM explained JOIN reasons USING (reason_held)
+ORDER BY urgency,
+         (SELECT count(*) FROM candidates AS repeat
+          WHERE repeat.twin_id = explained.id AND repeat.corroborates) DESC,
+         submitted_at, id
+LIMIT :limit OFFSET :offset;
+
 -- name: with_text
 SELECT * FROM candidates WHERE text_key = :text_key AND status = :status ORDER BY submitted_at;
 
@@ -60,13 +101,54 @@ WHERE submitted_at >= :since AND action = 'add' AND via = 'hub' AND content IS N
 ORDER BY submitted_at, id;
 
 -- name: count_waiting
-SELECT count(*) FROM candidates WHERE status = 'pending';
+SELECT count(*) FROM candidates
+WHERE status = 'pending' AND (:namespace IS NULL OR namespace = :namespace);
 
--- name: totals
-SELECT namespace, status, count(*) AS total FROM candidates GROUP BY namespace, status;
+-- name: count_due
+SELECT count(*) FROM candidates
+WHERE status = 'pending' AND (deferred_until IS NULL OR deferred_until <= :at);
 
--- name: finding_totals
-SELECT json_extract(finding.value, '$.gate') AS gate, count(DISTINCT candidates.id) AS total
-FROM candidates, json_each(candidates.findings) AS finding
-WHERE :namespace IS NULL OR namespace = :namespace
-GROUP BY gate;
+-- name: deferred
+SELECT * FROM candidates
+WHERE status = 'pending' AND deferred_until > :at
+ORDER BY deferred_until, id
+LIMIT :limit OFFSET :offset;
+
+-- name: decided
+-- The audit chain has decisions in order already. Of one that was undone, only the last counts.
+SELECT c.*
+FROM audit AS a CROSS JOIN candidates AS c ON c.id = a.candidate_id
+WHERE a.action IN ('candidate.approved', 'candidate.rejected', 'candidate.folded')
+  AND c.status <> 'pending' AND c.verdict IS NOT 'helpful'
+  AND NOT EXISTS (
+      SELECT 1 FROM audit AS later
+      WHERE later.candidate_id = a.candidate_id AND later.seq > a.seq
+        AND later.action = 'candidate.reopened')
+ORDER BY a.seq DESC
+LIMIT :limit OFFSET :offset;
+
+-- name: ways_in
+SELECT DISTINCT via FROM candidates WHERE status = 'pending' ORDER BY via;
+
+-- name: count_curated
+SELECT count(*) FROM candidates WHERE status = 'pending' AND via = 'curation' AND action = :action;
+
+-- name: in_open_merge
+SELECT 1 FROM candidates
+WHERE (target_id = :id OR twin_id = :id) AND +status = 'pending' AND action = 'merge'
+LIMIT 1;
+
+-- name: exist
+SELECT 1 FROM candidates LIMIT 1;
+
+-- name: remembered
+-- What nobody has looked at comes first. The inner query sorts from an index alone, and its LIMIT
+-- keeps SQLite from flattening it, so that only the rows shown are read.
+SELECT c.*
+FROM (SELECT rowid FROM candidates
+      WHERE +status = 'approved' AND action = 'add' AND decided_at > :since AND decided_at <= :until
+      ORDER BY automatic DESC, decided_at DESC LIMIT -1) AS newest
+CROSS JOIN candidates AS c ON c.rowid = newest.rowid
+CROSS JOIN memories AS m ON m.id = c.id
+WHERE m.status = 'active'
+LIMIT :limit;

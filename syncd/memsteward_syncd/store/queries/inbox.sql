@@ -2,7 +2,7 @@
 INSERT OR REPLACE INTO inbox_faults (id, error, retry_at) VALUES (:id, :error, :retry_at);
 
 -- name: faults
-SELECT * FROM inbox_faults ORDER BY id;
+SELECT id, retry_at FROM inbox_faults;
 
 -- name: clear_fault
 DELETE FROM inbox_faults WHERE id = :id;

@@ -50,6 +50,12 @@ WHERE (:namespace IS NULL OR m.namespace = :namespace)
 ORDER BY m.updated_at DESC
 LIMIT :limit OFFSET :offset;
 
+-- name: in_order
+SELECT m.id, m.namespace, m.owner, m.created_at, r.*
+FROM memories AS m CROSS JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
+WHERE :namespace IS NULL OR m.namespace = :namespace
+ORDER BY m.rowid;
+
 -- name: totals
 SELECT namespace,
        CASE WHEN status = 'archived' THEN 'archived'
@@ -69,7 +75,8 @@ FROM revisions AS r JOIN memories AS m ON m.id = r.memory_id AND m.revision = r.
 WHERE r.superseded_by = :id;
 
 -- name: owned_since
-SELECT id FROM memories WHERE owner = :owner AND created_at >= :since ORDER BY created_at DESC;
+SELECT id FROM memories WHERE owner = :owner AND created_at >= coalesce(:since, '')
+ORDER BY created_at DESC;
 
 -- name: text_keys
 SELECT DISTINCT text_key FROM revisions WHERE memory_id = :id;
@@ -77,14 +84,21 @@ SELECT DISTINCT text_key FROM revisions WHERE memory_id = :id;
 -- name: delete
 DELETE FROM memories WHERE id = :id;
 
--- name: bury
-INSERT OR IGNORE INTO tombstones (id, revision, forgotten_at) VALUES (:id, :revision, :at);
+-- name: expired
+SELECT id FROM memories WHERE status = 'active' AND expires_at <= :before ORDER BY expires_at DESC;
 
--- name: tombstone
-SELECT * FROM tombstones WHERE id = :id;
+-- name: unused
+-- Framing and rules (L0, L1) hold whether or not anyone asks.
+SELECT id FROM memories AS m
+WHERE status = 'active' AND layer IN ('L2', 'L3') AND updated_at < :before
+  AND (valid_from IS NULL OR valid_from < :before) AND valid_until IS NULL AND expires_at IS NULL
+  AND NOT EXISTS (SELECT 1 FROM served WHERE memory_id = m.id AND at >= :before)
+  -- An import keeps a memory's old dates, so its arrival here counts too.
+  AND NOT EXISTS (SELECT 1 FROM audit WHERE memory_id = m.id AND at >= :before)
+ORDER BY updated_at;
 
--- name: forget_text
-INSERT OR IGNORE INTO forgotten_texts (text_key) VALUES (:text_key);
+-- name: unarchived
+SELECT id FROM memories WHERE namespace = :namespace AND status != 'archived' ORDER BY rowid;
 
--- name: text_is_forgotten
-SELECT 1 FROM forgotten_texts WHERE text_key = :text_key;
+-- name: ids_between
+SELECT id FROM memories WHERE id > :after AND id <= :last;

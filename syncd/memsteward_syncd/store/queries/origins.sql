@@ -8,13 +8,14 @@ VALUES (:key, :collection, :digest, :state, :candidate_id, :item_id);
 -- name: page
 SELECT * FROM origins WHERE collection = :collection AND key > :after ORDER BY key LIMIT :limit;
 
--- name: sharing
+-- name: is_shared
+-- Whether another record of the collection folded into the same memory, and still says so.
 SELECT 1 FROM origins
 WHERE item_id = :item_id AND collection = :collection AND key != :key
     AND state IN ('current', 'waiting')
 LIMIT 1;
 
--- name: get_project
+-- name: project
 SELECT project FROM origin_projects WHERE collection = :collection;
 
 -- name: save_project

@@ -11,8 +11,8 @@ FROM (SELECT name AS key FROM namespaces WHERE :kind = 'namespace'
       UNION ALL SELECT id FROM candidates WHERE :kind = 'receipt' AND via = 'hub');
 
 -- name: due
-SELECT * FROM outbox INDEXED BY outbox_in_order
-WHERE priority <= :priority AND version <= :version AND (retry_at IS NULL OR retry_at <= :at)
+SELECT version, kind, key, attempts FROM outbox INDEXED BY outbox_in_order
+WHERE priority <= :priority AND version <= :up_to_version AND (retry_at IS NULL OR retry_at <= :at)
 ORDER BY priority, version
 LIMIT :limit;
 
@@ -27,10 +27,16 @@ WHERE version = :version;
 UPDATE outbox SET retry_at = NULL WHERE retry_at IS NOT NULL;
 
 -- name: stuck
-SELECT kind, key, attempts, error FROM outbox WHERE error IS NOT NULL ORDER BY version;
+SELECT kind, key AS id, error
+FROM (SELECT kind, key, error FROM outbox WHERE error IS NOT NULL ORDER BY version)
+UNION ALL
+SELECT 'inbox', id, error FROM inbox_faults;
 
--- name: totals
-SELECT count(*) AS total, min(queued_at) FILTER (WHERE priority <= :priority) AS oldest FROM outbox;
+-- name: size
+SELECT count(*) FROM outbox;
+
+-- name: oldest
+SELECT min(queued_at) FROM outbox WHERE priority <= :priority;
 
 -- name: newest_version
 SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'outbox';
@@ -41,3 +47,12 @@ INSERT INTO outbox (version, kind, key, priority, queued_at) VALUES (:version, '
 -- name: renumber
 INSERT OR REPLACE INTO outbox (kind, key, priority, queued_at)
 SELECT kind, key, priority, queued_at FROM outbox WHERE version <= :version ORDER BY version;
+
+-- name: queued_between
+SELECT kind, key FROM outbox WHERE kind IN ('memory', 'vector') AND key > :after AND key <= :last;
+
+-- name: is_queued
+SELECT 1 FROM outbox WHERE kind = :kind AND key = :key;
+
+-- name: sizes
+SELECT kind, count(*) AS total FROM outbox GROUP BY kind;

@@ -1,4 +1,4 @@
--- name: all
+-- name: every
 SELECT * FROM projections ORDER BY path;
 
 -- name: save
@@ -28,12 +28,6 @@ SELECT count(*), total(revision), max(updated_at), total(valid_from <= :at),
        (SELECT total(c.version) FROM projection_edits AS e
         JOIN candidates AS c ON c.id = e.candidate_id WHERE e.path = :path)
 FROM memories WHERE namespace = :namespace;
-
--- name: count_tombstones
-SELECT count(*) FROM tombstones;
-
--- name: tombstones_starting
-SELECT id FROM tombstones WHERE id >= :prefix AND id < :prefix || 'g' LIMIT 2;
 
 -- name: edit
 SELECT digest, candidate_id FROM projection_edits WHERE path = :path AND item = :item;

@@ -11,3 +11,6 @@ FROM served
 WHERE memory_id = :id
 GROUP BY agent, revision
 ORDER BY last_at DESC;
+
+-- name: prune
+DELETE FROM served WHERE at < :before;

@@ -1,4 +1,4 @@
--- name: all
+-- name: every
 SELECT sources.*,
     (SELECT coalesce(sum(failed), 0) FROM source_marks WHERE source = sources.name) AS failed
 FROM sources ORDER BY name;

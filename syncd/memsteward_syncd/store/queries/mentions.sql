@@ -29,6 +29,3 @@ SELECT n.*
 FROM mentions AS n INDEXED BY mentions_by_subject CROSS JOIN memories AS m ON m.id = n.memory_id
 WHERE n.namespace = :namespace AND n.subject_key = :key AND n.type = :type
 ORDER BY m.updated_at DESC, m.id;
-
--- name: memory_ids
-SELECT id FROM memories WHERE namespace = :namespace AND status != 'archived' ORDER BY rowid;
