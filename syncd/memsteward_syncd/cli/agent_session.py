@@ -1,13 +1,15 @@
 """Chooses whom an agent command acts as, and where it finds the hub."""
 
+import inspect
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memsteward_syncd.cli.output import JsonFlag, emit, say
 from memsteward_syncd.home.errors import HostError, UsageError
 
 if TYPE_CHECKING:
@@ -16,8 +18,7 @@ if TYPE_CHECKING:
     from memsteward import Client
     from memsteward.hosting import Credentials
 
-# A choice as it was typed. The hub checks it, so that every kind of caller gets one answer.
-Unchecked = Any
+_FROM_STDIN = {"body", "working_on"}
 
 CredentialsOption = Annotated[
     Path | None,
@@ -48,6 +49,39 @@ NextOption = Annotated[list[str] | None, typer.Option("--next", help="May be rep
 KeyOption = Annotated[
     str | None, typer.Option(help="A command repeated with the same key takes effect only once.")
 ]
+
+
+def agent_command(
+    show: Callable[..., str | None], call: str | Callable[..., Any] | None = None
+) -> Callable[..., None]:
+    """A command that calls a client method, by default the one named as `show` is.
+
+    `show` takes the answer and renders it. Its other parameters are the command's, and go to the
+    method by name, as they were typed: the hub checks them, so that every caller gets one answer.
+    """
+    _, *own = inspect.signature(show).parameters.values()
+
+    def run(
+        *, credentials: CredentialsOption = None, as_json: JsonFlag = False, **given: Any
+    ) -> None:
+        sent = given | {name: text_or_stdin(given[name]) for name in _FROM_STDIN & set(given)}
+        with agent_client(credentials, embed=bool(sent.pop("embed", False))) as client:
+            method = call or show.__name__
+            answer = (
+                getattr(client, method)(**sent)
+                if isinstance(method, str)
+                else method(client, **sent)
+            )
+        if as_json:
+            emit(as_returned(answer), as_json, "")
+        elif (text := show(answer, **given)) is not None:
+            say(text)
+
+    parameters = [*own, *list(inspect.signature(run).parameters.values())[:2]]
+    run.__name__, run.__doc__ = show.__name__, show.__doc__
+    run.__annotations__ = {it.name: it.annotation for it in parameters}
+    run.__dict__["__signature__"] = inspect.Signature(parameters)
+    return run
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from memsteward_syncd.cli import commands
+from memsteward_syncd.cli.help import RootCommand
 from memsteward_syncd.cli.output import note
 from memsteward_syncd.home.errors import HostError, UsageError
 
@@ -23,6 +24,7 @@ _FIRST_IN_HELP = ("run", "sync", "agent_memory", "review", "memories", "lifecycl
 def build_app() -> typer.Typer:
     app = typer.Typer(
         name="memsteward",
+        cls=RootCommand,
         help="Governed memory for AI agents. Start with `memsteward up` or `memsteward demo`.",
         no_args_is_help=True,
         add_completion=False,

@@ -6,21 +6,17 @@ import typer
 
 from memsteward_syncd.cli.agent_session import (
     BudgetOption,
-    CredentialsOption,
     KeyOption,
     NamespaceOption,
     NextOption,
     SensitivityOption,
     TimeOption,
-    Unchecked,
-    agent_client,
-    as_returned,
-    text_or_stdin,
+    agent_command,
 )
-from memsteward_syncd.cli.output import AGENT, JsonFlag, emit
+from memsteward_syncd.cli.output import AGENT
 
 if TYPE_CHECKING:
-    from memsteward.models import Handoff
+    from memsteward.models import Briefing, Handoff
 
 WorkingOn = Annotated[
     str, typer.Argument(help="The goal and how far you got, or `-` to read standard input.")
@@ -30,54 +26,41 @@ Repeated = Annotated[list[str] | None, typer.Option(help="May be repeated.")]
 
 def register(app: typer.Typer) -> None:
     for command in (wake, handoff, checkpoint):
-        app.command(rich_help_panel=AGENT)(command)
+        app.command(rich_help_panel=AGENT)(agent_command(command))
 
 
 def wake(
+    briefing: "Briefing",
     budget: BudgetOption = None,
     namespace: NamespaceOption = None,
     since: TimeOption = None,
-    credentials: CredentialsOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+) -> str:
     """Print what a new run needs: the last handoff, open tasks, rules and what changed."""
-    with agent_client(credentials) as client:
-        briefing = client.wake(budget=budget, namespace=namespace, since=since)
-    emit(as_returned(briefing), as_json, briefing.text)
+    return briefing.text
 
 
 def handoff(
+    saved: "Handoff",
     working_on: WorkingOn,
     blocked: Repeated = None,
-    decision: Repeated = None,
+    decisions: Annotated[
+        list[str] | None, typer.Option("--decision", help="May be repeated.")
+    ] = None,
     next_steps: NextOption = None,
-    to: Annotated[str | None, typer.Option(metavar="AGENT", help="Its only other reader.")] = None,
+    to_agent: Annotated[
+        str | None, typer.Option("--to", metavar="AGENT", help="Its only other reader.")
+    ] = None,
     namespace: NamespaceOption = None,
     sensitivity: SensitivityOption = None,
     expires_at: TimeOption = None,
     idempotency_key: KeyOption = None,
-    credentials: CredentialsOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+) -> str:
     """Say where this run stopped, so that the next one starts there."""
-    level: Unchecked = sensitivity
-    text = text_or_stdin(working_on)
-    with agent_client(credentials) as client:
-        saved = client.handoff(
-            text,
-            blocked=blocked,
-            decisions=decision,
-            next_steps=next_steps,
-            to_agent=to,
-            namespace=namespace,
-            sensitivity=level,
-            expires_at=expires_at,
-            idempotency_key=idempotency_key,
-        )
-    emit(as_returned(saved), as_json, _describe(saved))
+    return _describe(saved)
 
 
 def checkpoint(
+    saved: "Handoff",
     working_on: WorkingOn,
     notes: Annotated[str | None, typer.Option(help="What you need in order to resume.")] = None,
     next_steps: NextOption = None,
@@ -85,23 +68,9 @@ def checkpoint(
     sensitivity: SensitivityOption = None,
     expires_at: TimeOption = None,
     idempotency_key: KeyOption = None,
-    credentials: CredentialsOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+) -> str:
     """Save this agent's state in the middle of long work."""
-    level: Unchecked = sensitivity
-    text = text_or_stdin(working_on)
-    with agent_client(credentials) as client:
-        saved = client.checkpoint(
-            text,
-            notes=notes,
-            next_steps=next_steps,
-            namespace=namespace,
-            sensitivity=level,
-            expires_at=expires_at,
-            idempotency_key=idempotency_key,
-        )
-    emit(as_returned(saved), as_json, _describe(saved))
+    return _describe(saved)
 
 
 def _describe(saved: "Handoff") -> str:
