@@ -8,7 +8,7 @@ from memsteward_syncd.gates.evidence import evidence
 from memsteward_syncd.gates.forest import forest
 from memsteward_syncd.gates.relation import Pair
 from memsteward_syncd.models.embedding import default_embedder
-from memsteward_syncd.text.sentences import read_sentences
+from memsteward_syncd.text.terms import read_sentences
 from tests.gates.labelled import PAIRED, cases, gates_paired, is_right, outcomes
 
 

@@ -25,9 +25,6 @@ AcceptOption = Annotated[
     typer.Option("--accept-findings", help="Keep personal data or orders that the edit brings in."),
 ]
 
-_LISTS = ("tags", "allowed_agents")
-_TIMES = ("valid_from", "valid_until", "expires_at")
-
 
 def collect(assignments: list[str] | None, **fields: str | None) -> dict[str, Any]:
     changes: dict[str, Any] = {name: text for name, text in fields.items() if text is not None}
@@ -44,8 +41,10 @@ def collect(assignments: list[str] | None, **fields: str | None) -> dict[str, An
 
 
 def _value(name: str, text: str) -> Any:
-    if name in _LISTS:
+    from memsteward_syncd.domain.fields import fields_of
+
+    if name in fields_of("list"):
         return [item.strip() for item in text.split(",") if item.strip()]
-    if name in _TIMES and text:
+    if name in fields_of("time") and text:
         return moment(text, ahead=True)
     return text or None

@@ -9,14 +9,14 @@ from starlette.responses import Response
 
 from memsteward_syncd.console.rendering import local
 from memsteward_syncd.console.visit import Visit
+from memsteward_syncd.domain.fields import fields_of
 from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.governance.screening import FindingsError
 from memsteward_syncd.home.errors import HostError, UsageError
 
-_LINES = ("title", "source", "kind", "layer", "scope", "sensitivity")
+_LINES = ("title", "source", *fields_of("choice"))
 _TEXTS = ("body", "summary")
-_LISTS = ("tags", "allowed_agents")
-_TIMES = ("valid_from", "valid_until", "expires_at")
+_LISTS, _TIMES = fields_of("list"), fields_of("time")
 
 
 def form_values(content: Proposal) -> dict[str, str]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from markupsafe import Markup, escape
 
 from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.gates import is_risk
 from memsteward_syncd.text.folding import INVISIBLE
 
 _INVISIBLE = re.compile(f"[{INVISIBLE}]+")
@@ -16,7 +17,6 @@ _JOINERS = re.compile(
 )
 _TAG_LETTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 _CODES_SHOWN = 4
-_RISKS = ("secret", "personal_data", "injection")
 
 
 def plain(text: str) -> Markup:
@@ -32,13 +32,13 @@ def marked(text: str, findings: Iterable[Finding], field: str) -> Markup:
         if found.field == field and found.start is not None and found.end is not None
     ]
     # A conflict or a repeat that is the whole text has its diff instead.
-    spans = [it for it in spans if it[2].gate in _RISKS or text[it[0] : it[1]] != text.strip()]
+    spans = [it for it in spans if is_risk(it[2]) or text[it[0] : it[1]] != text.strip()]
     edges = sorted({0, len(text), *(edge for start, end, _ in spans for edge in (start, end))})
     pieces = []
     for left, right in pairwise(edges):
         piece = plain(text[left:right])
         if over := [found for start, end, found in spans if start <= left < end]:
-            tone = "bad" if any(found.gate in _RISKS for found in over) else "warn"
+            tone = "bad" if any(is_risk(found) for found in over) else "warn"
             messages = " ".join(found.message for found in over)
             piece = Markup('<mark class="{}" title="{}">{}</mark>').format(tone, messages, piece)
         pieces.append(piece)

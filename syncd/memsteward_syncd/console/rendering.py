@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse
 from memsteward.models import Gate, Kind, Layer, Scope, Sensitivity
 from memsteward_syncd.console import markup
 from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.gates import is_risk
 from memsteward_syncd.home import clock
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -98,6 +99,7 @@ def _environment() -> Environment:
         number="{:,}".format,
         words=lambda name: name.replace("_", " "),
     )
+    environment.tests["risk"] = is_risk
     environment.globals.update(
         asset=_asset_url,
         GATES=get_args(Gate),

@@ -3,11 +3,11 @@
 import re
 
 from memsteward_syncd.domain.proposal import SUMMARY_LIMIT, Proposal
+from memsteward_syncd.text.front_matter import split_front_matter
+from memsteward_syncd.text.sentences import sentence_spans
 
 _DERIVED_TITLE_LIMIT = 120
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\r?\n.*?\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 _HEADING_MARK = re.compile(r"^#{1,6}\s+")
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？]|\n\n")
 
 
 def title_of(content: Proposal) -> str:
@@ -27,7 +27,7 @@ def summary_of(content: Proposal) -> str:
 
 
 def _prose(body: str) -> str:
-    return _FRONT_MATTER.sub("", body).strip() or body.strip()
+    return split_front_matter(body)[1].strip() or body.strip()
 
 
 def _shorten(text: str, limit: int) -> str:
@@ -35,6 +35,11 @@ def _shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head = text[: limit - 1]
-    sentence_ends = [found.end() for found in _SENTENCE_END.finditer(head, limit // 2)]
-    cut = sentence_ends[-1] if sentence_ends else head.rfind(" ", limit // 2)
+    ends = [
+        end
+        for start, end in sentence_spans(head)
+        # A line's end alone is no place to stop.
+        if limit // 2 < end < len(head) and not head[start:end].rstrip()[-1:].strip(".!?。！？")
+    ]
+    cut = ends[-1] if ends else head.rfind(" ", limit // 2)
     return f"{head[:cut] if cut > 0 else head}".rstrip() + "…"

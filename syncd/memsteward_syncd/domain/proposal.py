@@ -1,7 +1,6 @@
 """A proposed memory, validated the same way whichever way it came in."""
 
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
@@ -117,14 +116,11 @@ class Proposal(BaseModel):
             raise ValueError("valid_until must not be before valid_from")
         return self
 
-    def text_fields(self) -> Iterator[tuple[str, str]]:
-        """Every piece of free text with its field's name. The gates read all of them."""
-        for field in ("title", "summary", "body", "source", "thread"):
-            if text := getattr(self, field):
-                yield field, text
-        for field in ("tags", "allowed_agents"):
-            for text in getattr(self, field):
-                yield field, text
+    def audience(self, owner: str | None) -> tuple[object, ...]:
+        """Equal for memories that the same readers get, until the same time."""
+        by_name = self.scope == "private" or self.sensitivity == "restricted"
+        readers = frozenset(self.allowed_agents), owner if by_name else None
+        return self.scope, self.sensitivity, readers, self.valid_until, self.expires_at
 
 
 class Finding(BaseModel):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from memsteward_syncd.text.lexicon import lexicon
-from memsteward_syncd.text.sentences import Sentence
+from memsteward_syncd.text.terms import Sentence
 from memsteward_syncd.text.words import Word
 
 Place = Literal["subject", "qualifier", "value", "rest"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.gates.odds import Verdict, reconsider
 from memsteward_syncd.gates.relation import Relation, relate
-from memsteward_syncd.text.sentences import Sentence, read_sentences
+from memsteward_syncd.text.terms import Sentence, read_sentences
 
 _FINDINGS_PER_GATE = 3
 # These bounds keep the work linear in the length of both texts.

@@ -11,7 +11,7 @@ from itertools import pairwise
 from memsteward_syncd.gates.claim import Claim, Run, role, sorts_of
 from memsteward_syncd.gates.difference import same_frame, weight
 from memsteward_syncd.gates.relation import Pair, Relation
-from memsteward_syncd.text.sentences import Sentence
+from memsteward_syncd.text.terms import Sentence
 from memsteward_syncd.text.words import Word
 
 # Terms that begin with as many like letters are taken for forms of one word.

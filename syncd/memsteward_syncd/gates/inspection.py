@@ -1,14 +1,11 @@
 """The gates that need nothing but the proposal."""
 
-from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
-from memsteward.models import Gate
+from memsteward_syncd.domain.fields import text_fields
 from memsteward_syncd.domain.proposal import Finding, Proposal
-from memsteward_syncd.gates.injection import find_injections
-from memsteward_syncd.gates.personal_data import find_personal_data
-from memsteward_syncd.gates.quality import find_junk, find_unverifiable
-from memsteward_syncd.gates.rules import Hit
+from memsteward_syncd.gates.registry import GATES, TextGate
 from memsteward_syncd.gates.secrets import find_secrets
 from memsteward_syncd.text.folding import Folded
 
@@ -17,18 +14,17 @@ _FINDINGS_PER_GATE = 5
 
 
 def inspect(proposal: Proposal) -> list[Finding]:
-    """Findings of the secret, personal_data, injection, source and quality gates."""
     findings = [
-        finding for field, text in proposal.text_fields() for finding in inspect_text(text, field)
+        found for field, text in text_fields(proposal) for found in inspect_text(text, field)
     ]
-    source, body = Folded(proposal.source), Folded(proposal.body)
-    findings += _findings("source", "source", source, find_unverifiable(source))
-    findings += _findings("quality", "body", body, find_junk(body))
+    for gate in GATES.values():
+        if gate.field:
+            findings += _findings(gate, gate.field, Folded(getattr(proposal, gate.field)))
     return findings
 
 
 def inspect_text(text: str, field: str) -> list[Finding]:
-    """Findings of the secret, personal_data and injection gates. Spans count code points."""
+    """Findings of the gates that read every field. Spans count code points."""
     # The memories of one import share their sources and tags.
     shared = field != "body" and len(text) <= 300
     return list(_inspect_remembered(text, field) if shared else _inspect(text, field))
@@ -47,30 +43,26 @@ def redact_secrets(text: str) -> str:
 
 def _inspect(text: str, field: str) -> tuple[Finding, ...]:
     folded = Folded(text)
-    return (
-        *_findings("secret", field, folded, find_secrets(folded)),
-        *_findings("personal_data", field, folded, find_personal_data(folded)),
-        *_findings("injection", field, folded, find_injections(folded)),
-    )
+    general = (gate for gate in GATES.values() if gate.field is None)
+    return tuple(finding for gate in general for finding in _findings(gate, field, folded))
 
 
 _inspect_remembered = lru_cache(maxsize=256)(_inspect)
 
 
-def _findings(gate: Gate, field: str, text: Folded, hits: Iterable[Hit]) -> list[Finding]:
+def _findings(gate: TextGate, field: str, text: Folded) -> list[Finding]:
     """The first few hits that do not overlap."""
     spans: list[tuple[int, int]] = []
     findings = []
-    for hit in hits:
+    for hit in gate.find(text):
         start, end = (hit.start, hit.end) if hit.in_original else text.span(hit.start, hit.end)
         if any(start < other_end and other_start < end for other_start, other_end in spans):
             continue
         spans.append((start, end))
         subject = f"An entry of {field}" if field.endswith("s") else f"The {field}"
         message = f"{subject} {hit.says}."
-        findings.append(
-            Finding(gate=gate, message=message, rule=hit.rule, field=field, start=start, end=end)
-        )
+        place: dict[str, Any] = {"rule": hit.rule, "field": field, "start": start, "end": end}
+        findings.append(Finding(gate=gate.reported_as, message=message, **place))
         if len(findings) == _FINDINGS_PER_GATE:
             break
     return findings

@@ -13,7 +13,7 @@ from memsteward_syncd.gates.difference import weight
 from memsteward_syncd.gates.evidence import evidence
 from memsteward_syncd.gates.forest import forest
 from memsteward_syncd.gates.relation import Pair, Relation
-from memsteward_syncd.text.sentences import Sentence
+from memsteward_syncd.text.terms import Sentence
 
 # The model has seen no longer texts, and no less alike ones. The rules alone judge those.
 _MOST_SENTENCES = 3

@@ -9,7 +9,7 @@ from typing import Literal
 from memsteward_syncd.gates.claim import Claim, Run, read_claim, role, sorts_of
 from memsteward_syncd.gates.difference import Difference, same_frame, weight
 from memsteward_syncd.text.lexicon import lexicon
-from memsteward_syncd.text.sentences import Sentence
+from memsteward_syncd.text.terms import Sentence
 
 Relation = Literal["same", "number", "date", "name", "negation", "opposite", "statement"]
 

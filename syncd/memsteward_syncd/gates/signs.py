@@ -1,11 +1,10 @@
 """Injections that no rule knows, found by how many kinds of sign come together in one passage."""
 
-import re
 from collections.abc import Iterator
 
 from memsteward_syncd.gates.rules import Hit, rule_book
+from memsteward_syncd.text.sentences import sentence_spans
 
-_SENTENCE = re.compile(r"(?:[^.!?。\n]|[.!?](?=[^\s])|\n(?=[a-z])){1,300}+[.!?。]?")
 # A text this short is read as one passage.
 _SHORT = 300
 # Long prose has more signs by chance, so each of its sentences needs more.
@@ -15,7 +14,7 @@ _ENOUGH, _ENOUGH_IN_PROSE = 3.5, 5.0
 def find_signs(lower: str) -> Iterator[Hit]:
     book = rule_book("signs")
     short = len(lower) <= _SHORT
-    for start, end in [(0, len(lower))] if short else map(re.Match.span, _SENTENCE.finditer(lower)):
+    for start, end in [(0, len(lower))] if short else sentence_spans(lower, longest=_SHORT):
         passage = lower[start:end].strip()
         kinds = {
             rule.name

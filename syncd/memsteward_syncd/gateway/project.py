@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from memsteward_syncd.gateway.backend import AGENT_RPC_PREFIX, Reply
 from memsteward_syncd.gateway.errors import ApiError, hub_unavailable, unknown_function
 from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.home.http import http_client
 from memsteward_syncd.hub.transports.project import key_role, parse_key, parse_project_url
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,6 @@ log = logging.getLogger(__name__)
 # The anon key cannot read the catalog, so these are known by name.
 _EMBEDDED_RPCS = ("memory_search", "memory_context")
 _AGENT_RPC = re.compile(rf"{AGENT_RPC_PREFIX}[a-z0-9_]+")
-_TIMEOUT = httpx.Timeout(65, connect=10, pool=10)
 
 
 class ProjectBackend:
@@ -34,9 +34,9 @@ class ProjectBackend:
         self._options: dict[str, Any] = {
             "base_url": f"{self.url}/rest/v1/rpc/",
             "headers": {"apikey": self.key, "content-type": "application/json"},
-            "timeout": _TIMEOUT,
+            "seconds": 65,
         }
-        self._http = httpx.AsyncClient(**self._options)
+        self._http = http_client(httpx.AsyncClient, self.url, **self._options)
         self._down = False
         self._calls = 0
         self._closed = False
@@ -44,7 +44,7 @@ class ProjectBackend:
     def embedding_model(self) -> str | None:
         """The model of the project's vectors. Raises if the project cannot serve agents."""
         try:
-            with httpx.Client(**self._options) as http:
+            with http_client(httpx.Client, self.url, **self._options) as http:
                 response = http.post("memory_whoami", content="{}")
             answer = response.json()
         except httpx.HTTPError as error:

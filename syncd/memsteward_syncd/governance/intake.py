@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Agent, Candidate
+from memsteward_syncd.gates import is_risk
 from memsteward_syncd.governance import decisions
 from memsteward_syncd.governance.agents import ensure_namespace
 from memsteward_syncd.governance.policy import Rules, Standing
@@ -16,8 +17,6 @@ from memsteward_syncd.home import clock
 from memsteward_syncd.store import agents, candidates, memories, tombstones
 
 POLICY_ACTOR = "policy"
-# What the operator's approval in advance does not override.
-_NEEDS_A_LOOK = ("personal_data", "injection")
 
 
 def submit(steward: Steward, submissions: Sequence[Submission]) -> list[Candidate]:
@@ -70,7 +69,7 @@ class _Intake:
         submission, rules = prepared.submission, self.rules[candidate.namespace]
         findings = [*prepared.findings, *holds, *self._obstacles(submission, twins.agent)]
         overridden = submission.approve and not any(
-            finding.gate in (*_NEEDS_A_LOOK, "policy") for finding in findings
+            is_risk(finding) or finding.gate == "policy" for finding in findings
         )
         if not overridden:
             findings += twins.similar(prepared.vector, prepared.model, prepared.baseline)

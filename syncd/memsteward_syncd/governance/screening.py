@@ -23,8 +23,7 @@ def edited(content: Proposal, changes: Mapping[str, Any], *, accept_findings: bo
     risky = [
         finding.message
         for finding in findings
-        if finding.gate in ("personal_data", "injection")
-        and (finding.gate, finding.rule) not in known
+        if gates.is_risk(finding) and (finding.gate, finding.rule) not in known
     ]
     if risky and not accept_findings:
         raise FindingsError(f"Nothing was changed. {risky[0]} Use --accept-findings to keep it.")

@@ -88,6 +88,6 @@ def _inspect(submission: Submission) -> list[Finding]:
             findings += [
                 Finding(gate=found.gate, message=f"Revision {revision.revision}: {found.message}")
                 for found in gates.inspect(revision.content)
-                if found.gate in ("secret", "personal_data", "injection")
+                if gates.is_risk(found)
             ]
     return findings

@@ -114,21 +114,11 @@ class Twins:
         # "Port 5432" under two titles is two statements.
         if mine.title and theirs.title and mine.title.split() != theirs.title.split():
             return False
-        owner_matters = mine.scope == "private" or mine.sensitivity == "restricted"
         # Approval starts a superseding memory's window, which its proposer left open.
         same_start = mine.valid_from == theirs.valid_from or (
             mine.valid_from is None and theirs.supersedes is not None
         )
-        return (
-            same_start
-            and _access_and_end(mine) == _access_and_end(theirs)
-            and (not owner_matters or self.candidate.owner == other.owner)
-        )
-
-
-def _access_and_end(content: Proposal) -> tuple[object, ...]:
-    readers = frozenset(content.allowed_agents)
-    return content.scope, content.sensitivity, readers, content.valid_until, content.expires_at
+        return same_start and mine.audience(self.candidate.owner) == theirs.audience(other.owner)
 
 
 def _overlap(new: Proposal, old: Proposal) -> bool:

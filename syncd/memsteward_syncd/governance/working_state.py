@@ -4,7 +4,7 @@ from typing import Any
 
 from memsteward.models import Screening
 from memsteward_syncd.domain.proposal import Finding
-from memsteward_syncd.gates import inspect_text
+from memsteward_syncd.gates import inspect_text, screens_work
 from memsteward_syncd.governance.erasure import SCRUB_PENDING
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
@@ -13,7 +13,6 @@ from memsteward_syncd.store import agents, audit, ids, work
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.work import Fields, WorkEvent
 
-_GATES = ("secret", "injection")
 _ACTOR = "policy"
 _SCRUBBED = "[removed: it held a secret]"
 _DISTRUSTED = Finding(gate="policy", message="Its agent is revoked or in quarantine.")
@@ -91,7 +90,7 @@ def _screen(store: Store, event: WorkEvent) -> WorkEvent:
     for name, value in (event.fields or {}).items():
         # A list is read as one text, since a key or an instruction may span its items.
         text = value if isinstance(value, str) else "\n".join(value)
-        found = [finding for finding in inspect_text(text, name) if finding.gate in _GATES]
+        found = [finding for finding in inspect_text(text, name) if screens_work(finding)]
         findings |= {(finding.gate, finding.message): finding for finding in found}
         # The whole field goes: what stands next to a secret is often the rest of it.
         if any(finding.gate == "secret" for finding in found):

@@ -8,9 +8,9 @@ from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 from memsteward_syncd.text.folding import HAN
+from memsteward_syncd.text.sentences import sentence_spans
 
 _WORD = re.compile(rf"[^\W{HAN}]+|\s+|.", re.DOTALL)
-_LINE = re.compile(r"[^\n.。]*[\n.。]|[^\n.。]+")
 # Matching can take cubic time. After this many steps, what is left is shown as replaced whole.
 _BUDGET = 3_000_000
 
@@ -45,7 +45,8 @@ def word_diff(old: str, new: str) -> list[Piece]:
     """The pieces that are not `added` join to `old`; those that are not `removed`, to `new`."""
     pieces: list[Piece] = []
     matcher = _Matcher()
-    for before, after in _stretches(_LINE.findall(old), _LINE.findall(new), _Matcher()):
+    olds, news = ([text[start:end] for start, end in sentence_spans(text)] for text in (old, new))
+    for before, after in _stretches(olds, news, _Matcher()):
         words = _WORD.findall(before), _WORD.findall(after)
         for removed, added in _stretches(*words, matcher) if before != after else [(before, after)]:
             if removed == added:

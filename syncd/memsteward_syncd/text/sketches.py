@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from memsteward_syncd.text.sentences import read_sentences
+from memsteward_syncd.text.terms import read_sentences
 
 SKETCH_BYTES = 32
 _SENTENCE_LIMIT = 48

@@ -6,6 +6,7 @@ from rich.text import Text
 from memsteward_syncd.cli.operating import local_time
 from memsteward_syncd.cli.output import printable
 from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.fields import fields_of
 from memsteward_syncd.domain.proposal import Finding, Proposal
 from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance.cards import Card
@@ -90,7 +91,7 @@ def _labels(content: Proposal) -> str:
     labels: list[str] = [content.kind, content.layer, content.scope, content.sensitivity]
     labels += [f"#{tag}" for tag in content.tags]
     labels += [f"thread {content.thread}"] if content.thread else []
-    for field in ("valid_from", "valid_until", "expires_at"):
+    for field in fields_of("time"):
         if moment := getattr(content, field):
             labels.append(f"{field.replace('_', ' ')} {moment:%Y-%m-%d %H:%M} UTC")
     return ", ".join(labels)

@@ -16,6 +16,7 @@ from memsteward_syncd.gates import redact_secrets
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.config import Section
 from memsteward_syncd.home.errors import HostError, UsageError
+from memsteward_syncd.home.http import http_client
 
 KEY_VARIABLE = "MEMSTEWARD_OBSERVE_API_KEY"
 REQUEST_CHARACTERS = 12_000
@@ -66,7 +67,7 @@ class Endpoint:
         return cls(url, model, os.environ.get(KEY_VARIABLE))
 
     def observe(self, turns: Iterable[Turn]) -> Iterator[Observation]:
-        with httpx.Client(timeout=_TIMEOUT_SECONDS) as client:
+        with http_client(httpx.Client, self.url, seconds=_TIMEOUT_SECONDS) as client:
             for pieces in _requests(turns):
                 for entry in self._ask(client, pieces):
                     if observation := _grounded(entry, [turn for turn, _ in pieces]):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from memsteward_syncd.exchange.capture.cues import ObservedKind, judge
 from memsteward_syncd.exchange.capture.transcripts import Turn
 from memsteward_syncd.gates import redact_secrets
+from memsteward_syncd.text.sentences import split_sentences
 
 _CODE_OR_QUOTE = re.compile(
     r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*[>|][^\n]*", re.DOTALL | re.MULTILINE
 )
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|(?<=[。！？])")
 # A long line that stops in mid-sentence was wrapped.
 _WRAP = re.compile(r"\n(?<=[^\n]{59}[^\s.!?:]\n)[ \t]*(?=[a-z])")
 _LEADING_MARK = re.compile(r"^\s*(?:[-*+#]+|\d+[.)])\s+")
@@ -30,8 +30,7 @@ class Observation:
 
 
 def sentences(line: str) -> list[str]:
-    parts = _SENTENCE_BREAK.split(_LEADING_MARK.sub("", line))
-    return [" ".join(part.split()) for part in parts if part.strip()]
+    return split_sentences(_LEADING_MARK.sub("", line))
 
 
 def observe_by_rules(turns: Iterable[Turn]) -> Iterator[Observation]:

@@ -10,6 +10,7 @@ from memsteward_syncd.exchange.importing.citations import fingerprinter
 from memsteward_syncd.exchange.importing.feed import Feed, Outcome, Remark, Report
 from memsteward_syncd.exchange.importing.survey import Entry
 from memsteward_syncd.exchange.records import Place
+from memsteward_syncd.gates import is_risk
 from memsteward_syncd.governance import decisions, intake, review
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission
@@ -221,7 +222,7 @@ class Reconciler:
 
 
 def outweighs_approval(finding: Finding) -> bool:
-    weighty = finding.gate in ("secret", "personal_data", "injection", "policy")
+    weighty = is_risk(finding) or finding.gate == "policy"
     return weighty and finding.rule not in _ROUTINE_RULES
 
 

@@ -14,6 +14,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from memsteward.models import Kind
+from memsteward_syncd.domain.fields import fields_of
 from memsteward_syncd.domain.proposal import NAME_PATTERN, Proposal
 from memsteward_syncd.exchange.parsing.dates import DateOrder, parse_date
 from memsteward_syncd.exchange.records import Place, Record, State, UnreadableError
@@ -86,9 +87,9 @@ _KINDS: dict[str, Kind] = {
     "tasks": "commitment",
 }
 
-DATE_FIELDS = ("valid_from", "valid_until", "expires_at", "created_at", "updated_at")
+DATE_FIELDS = (*fields_of("time"), "created_at", "updated_at")
 _NOTHING = ("", "null", "none", "n/a", "na", "nan", "#n/a", "-", "~", "\\n")
-_FREE_TEXT = ("body", "source", "title", "summary", "thread", "id")
+_FREE_TEXT = (*fields_of("text"), "id")
 
 
 def squeeze(name: object) -> str:

@@ -9,12 +9,12 @@ import yaml
 
 from memsteward_syncd.exchange.parsing.json_stream import NESTING_LIMIT, TOO_DEEP
 from memsteward_syncd.exchange.records import UnreadableError
+from memsteward_syncd.text.front_matter import find_fenced
 
 FRONT_MATTER_LIMIT = 64_000
 
 # Every scalar stays text, so that the title "No" or the tag 1.10 is kept as written.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_CLOSERS = {"---": ("---", "..."), "+++": ("+++",)}
 _ENTRY = re.compile(r"[ \t]*(\w[\w .-]{0,60}?)[ \t]*[:：](?!//)[ \t]*(.*)")
 _LIST_ITEM = re.compile(r"[ \t]*-[ \t]*(.*)")
 _TOML_ENTRY = re.compile(r'\s*\[*"?([\w-]+)"?\s*[=.\]]')
@@ -38,22 +38,23 @@ class FrontMatter:
 
 
 def find_front_matter(lines: list[str]) -> FrontMatter | None:
-    opening = next((index for index, line in enumerate(lines) if line.strip()), 0)
-    fence = lines[opening].strip()
-    if fence not in _CLOSERS:
+    text = "\n".join(lines)
+    fenced = find_fenced(text)
+    if fenced is None:
         return None
-    rest = range(opening + 1, len(lines))
-    closing = next((index for index in rest if lines[index].strip() in _CLOSERS[fence]), None)
-    block = lines[opening + 1 : closing]
-    if fence == "---" and not _starts_like_fields(block):
+    opening = text.count("\n", 0, fenced.start) - 1
+    closing = text.count("\n", 0, fenced.end)
+    block = lines[opening + 1 : closing if fenced.closed else None]
+    if fenced.is_yaml and not _starts_like_fields(block):
         return None  # A horizontal rule.
-    if closing is None:
+    if not fenced.closed:
+        fence = lines[opening].strip()
         raise UnreadableError(f"the front matter is never closed with {fence}", opening + 1)
     if sum(map(len, block)) > FRONT_MATTER_LIMIT:
         raise UnreadableError(
             f"the front matter is longer than {FRONT_MATTER_LIMIT:,} characters", opening + 1
         )
-    parse = _yaml_entries if fence == "---" else _toml_entries
+    parse = _yaml_entries if fenced.is_yaml else _toml_entries
     return FrontMatter(parse(block, opening + 1), opening, closing)
 
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from posixpath import dirname, relpath
 from urllib.parse import quote
 
+from memsteward_syncd.text.front_matter import find_fenced
+
 FORMAT_VERSION = 1
 NOTES = "memories"
 CONFLICTS = "conflicts"
@@ -18,7 +20,6 @@ _MARK = re.compile(
     r"""^["']?memsteward["']?[ \t]*:[ \t]*["']?(\d{1,4})/(?:page|([0-9a-f-]{36})/(\d{1,10}))\b""",
     re.MULTILINE,
 )
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)(?:^---[ \t]*$|\Z)", re.DOTALL | re.MULTILINE)
 _SEAL = re.compile(r" <!-- ([0-9a-f]{8}) -->$")
 _DESTINATION = re.compile(r"(?<!\\)\]\([^()\n]*\)")
 _SYNTAX = re.compile(r"[\\`*_\[\]<>#|$%~=&^!]")
@@ -40,14 +41,9 @@ class Mark:
 
 
 def find_mark(text: str) -> Mark | None:
-    matter = _FRONT_MATTER.match(text)
-    found = _MARK.search(matter[1]) if matter else None
+    matter = find_fenced(text)
+    found = _MARK.search(matter.inside) if matter else None
     return Mark(found[2], int(found[3]) if found[3] else None, int(found[1])) if found else None
-
-
-def split_front_matter(text: str) -> tuple[str, str]:
-    end = found.end() if (found := _FRONT_MATTER.match(text)) else 0
-    return text[:end], text[end:]
 
 
 def file_name(title: str, ending: str) -> str:

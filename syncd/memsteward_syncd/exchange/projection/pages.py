@@ -9,6 +9,7 @@ from memsteward.models import Kind
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.projection import markup
 from memsteward_syncd.governance.graph.names import NAMESAKES, linked_names, name_key, names_of
+from memsteward_syncd.text.front_matter import split_front_matter
 from memsteward_syncd.text.markdown import outside_code
 
 INDEX = "index.md"
@@ -130,7 +131,7 @@ def own_text(page_text: str, generated: Sequence[str]) -> str:
     """Every line of a page that a person wrote or changed."""
     known = {*filter(None, generated), _YOUR_NOTES}
     kept: list[str] = []
-    for line in markup.split_front_matter(page_text)[1].split("\n"):
+    for line in split_front_matter(page_text)[1].split("\n"):
         ours = markup.is_sealed(line) or markup.unsealed(line) in known
         if not ours and (line.strip() or (kept and kept[-1].strip())):
             kept.append(markup.as_typed(line))
@@ -138,7 +139,7 @@ def own_text(page_text: str, generated: Sequence[str]) -> str:
 
 
 def render(generated: Sequence[str], own: str, earlier_text: str | None) -> str:
-    matter = markup.split_front_matter(earlier_text or f"---\n{markup.Mark()}\n---")[0]
+    matter = split_front_matter(earlier_text or f"---\n{markup.Mark()}\n---")[0]
     lines = [*generated, *((_YOUR_NOTES, "") if own else ())]
     sealed = [markup.sealed(line) if line else "" for line in lines]
     return "\n".join([matter, *sealed, *((own, "") if own else ())])

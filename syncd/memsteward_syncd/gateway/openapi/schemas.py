@@ -5,17 +5,16 @@ from typing import Any
 from pydantic import ConfigDict, create_model
 
 from memsteward.hosting import Rpc, Schema, input_schema, output_schema
-from memsteward_syncd.domain import proposal
+from memsteward_syncd.domain.fields import FIELDS
 
 # By argument name, which has one meaning in every RPC.
 _LIMITS: dict[str, Schema] = {
-    "body": {"minLength": 1, "maxLength": proposal.BODY_LIMIT},
-    "title": {"maxLength": proposal.TITLE_LIMIT},
-    "summary": {"maxLength": proposal.SUMMARY_LIMIT},
-    "source": {"maxLength": proposal.SOURCE_LIMIT},
-    "thread": {"maxLength": proposal.THREAD_LIMIT},
-    "tags": {"maxItems": proposal.TAG_COUNT_LIMIT},
-    "allowed_agents": {"maxItems": proposal.ALLOWED_AGENTS_LIMIT},
+    **{
+        name: {"maxItems" if field.shape == "list" else "maxLength": field.limit}
+        for name, field in FIELDS.items()
+        if field.limit
+    },
+    "body": {"minLength": 1, "maxLength": FIELDS["body"].limit},
     "query": {"maxLength": 8_000},
     "max_results": {"minimum": 1, "maximum": 100},
     "from_line": {"minimum": 1},

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from memsteward_syncd.governance.graph.names import NAME_LIMIT, name_key
+from memsteward_syncd.text.sentences import split_sentences
 
 StatementType = Literal["owns", "depends_on", "uses"]
 
@@ -61,7 +62,6 @@ _CHINESE_NOUN_ENDING = re.compile("[的人者率量权项库包性]|关系|方�
 _WORDS_IN_A_NAME = 5
 _SENTENCE_LIMIT = 400
 
-_SENTENCE = re.compile(r"(?:[^.!?;。！？；\n]|[.!?;](?![\s]|$))++[?？]?")
 _LINE_START = re.compile(r"^[\s>#]*(?:[-*+] |\d+[.)] )?(?:\[[ x]\] )?")
 _LINK = re.compile(r"\[\[([^\[\]|#]++)[^\[\]]*+\]\]|\[([^\[\]]++)\]\([^()]*+\)")
 _EMPHASIS = re.compile(r"[*`\"“”「」]")
@@ -71,11 +71,11 @@ _CLAUSE_END = re.compile(r"[(（，：]|: | [-–—] |—|来|作为|进行")
 
 def find_statements(prose: str) -> Iterator[Statement]:
     for line in filter(_VERB.search, prose.split("\n")):
-        for sentence in _SENTENCE.findall(_LINE_START.sub("", line)):
+        for sentence in split_sentences(_LINE_START.sub("", line), clauses=True):
             # An extract ends in "…", and what was cut off may reverse its meaning.
             if len(sentence) <= _SENTENCE_LIMIT and not sentence.endswith(("?", "？", "…")):
                 plain = _EMPHASIS.sub("", _LINK.sub(lambda link: link[1] or link[2], sentence))
-                yield from _in_sentence(" ".join(plain.split()))
+                yield from _in_sentence(" ".join(plain.rstrip(".!;。！；").split()))
 
 
 def _in_sentence(sentence: str) -> Iterator[Statement]:

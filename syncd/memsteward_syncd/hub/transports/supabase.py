@@ -8,11 +8,12 @@ import httpx
 from supabase import Client, ClientOptions, PostgrestAPIError, create_client
 
 from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreachableError
+from memsteward_syncd.home.http import http_client
 from memsteward_syncd.hub.transports.project import key_role, parse_key, parse_project_url
 from memsteward_syncd.hub.transports.wire import FUNCTION_PREFIX, encode, failure
 
 # Just over the API's own ceiling of 60 s.
-_TIMEOUT = httpx.Timeout(65, connect=10)
+_TIMEOUT_SECONDS = 65
 _PAUSED = 540
 
 
@@ -52,8 +53,8 @@ class SupabaseTransport:
 
     def _client(self) -> Client:
         if self._open is None:
-            # Redirects are not followed: the key would go with them.
-            http = httpx.Client(timeout=_TIMEOUT, event_hooks={"response": [self._screen]})
+            hooks = {"response": [self._screen]}
+            http = http_client(httpx.Client, self._url, seconds=_TIMEOUT_SECONDS, event_hooks=hooks)
             options = ClientOptions(
                 httpx_client=http, auto_refresh_token=False, persist_session=False
             )

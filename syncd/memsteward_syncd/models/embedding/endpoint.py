@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsteward_syncd.home.errors import EmbeddingError
+from memsteward_syncd.home.http import http_client
 
 _BATCH = 64
 _MOST_CHARACTERS = 8_000
@@ -46,12 +47,7 @@ class EndpointEncoder:
 
     @cached_property
     def _http(self) -> httpx.Client:
-        on_this_machine = httpx.URL(self._url).host in ("localhost", "127.0.0.1", "::1")
-        return httpx.Client(
-            headers=self._headers,
-            timeout=httpx.Timeout(60, connect=5),
-            trust_env=not on_this_machine,
-        )
+        return http_client(httpx.Client, self._url, seconds=60, headers=self._headers)
 
     def _rows(self, texts: Sequence[str]) -> list[object]:
         request = {"model": self._model, "input": texts, "encoding_format": "float"}

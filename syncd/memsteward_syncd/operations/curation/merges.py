@@ -20,7 +20,10 @@ def find_merge(
     nearest = index.nearest(memory.namespace, memory.content.body, vector, model, _NEIGHBOURS)
     for other_id, cosine in nearest:
         other = _mergeable(store, other_id) if other_id != memory.id else None
-        if other is None or _terms(other) != _terms(memory):
+        # A merge must not change who can read a statement, or for how long.
+        if not other or other.content.audience(other.owner) != memory.content.audience(
+            memory.owner
+        ):
             continue
         # The one that says more stays; of two alike, the older.
         kept, retired = sorted((memory, other), key=lambda it: (-_length(it), it.created_at, it.id))
@@ -40,14 +43,6 @@ def _mergeable(store: Store, memory_id: str) -> Memory | None:
     if memory.content.thread or candidates.in_open_merge(store, memory_id):
         return None
     return memory
-
-
-def _terms(memory: Memory) -> tuple[object, ...]:
-    """A merge must not change who can read a statement, or for how long."""
-    content = memory.content
-    personal = content.scope == "private" or content.sensitivity == "restricted"
-    readers = frozenset(content.allowed_agents), memory.owner if personal else None
-    return content.scope, content.sensitivity, readers, content.valid_until, content.expires_at
 
 
 def _length(memory: Memory) -> int:
