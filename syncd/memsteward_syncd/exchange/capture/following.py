@@ -12,10 +12,10 @@ from memsteward_syncd.exchange.capture.endpoint import Endpoint
 from memsteward_syncd.exchange.capture.observe import Observer, observed_feed, transcript_files
 from memsteward_syncd.exchange.importing.feed import Feed, Options, Report
 from memsteward_syncd.exchange.importing.run import run_import
-from memsteward_syncd.exchange.parsing.folders import display_name, tool_folder, walk
+from memsteward_syncd.exchange.parsing.folders import display_name
 from memsteward_syncd.exchange.parsing.json_file import LINE_SUFFIXES
 from memsteward_syncd.exchange.readers import open_reading
-from memsteward_syncd.exchange.readers.notes import is_note
+from memsteward_syncd.exchange.readers.notes import note_files
 from memsteward_syncd.exchange.records import Failure
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home, clock
@@ -84,8 +84,8 @@ class _Follower:
 
     def _look_at_notes(self) -> None:
         digest, notes = hashlib.sha256(), 0
-        for path in walk(self._root, tool_folder):
-            if isinstance(path, Path) and is_note(path):
+        for path in note_files(self._root):
+            if isinstance(path, Path):
                 digest.update(os.fsencode(f"{path} {_signature(path)}\n"))
                 notes += 1
         earlier = self._marks.get("", Mark(""))

@@ -57,6 +57,12 @@ _FIELDS = {
     for field, spellings in _SPELLINGS.items()
     for rank, spelling in enumerate(spellings.split())
 }
+# Where no name gives the body, the first of these does.
+_ALSO_A_BODY = (
+    "notes description details detail comment comments memories facts observation statement "
+    "lesson decision entry message summary beschreibung notiz notizen inhalt descripción notas "
+    "texte texto 备注 備註 描述 笔记 筆記"
+)
 # Ignoring a misspelling of one of these would show a memory to more agents, or for longer.
 _GUARDED = ("scope", "sensitivity", "allowedagents", "expiresat", "validuntil", "namespace")
 
@@ -102,6 +108,13 @@ def field_named(name: str) -> str | None:
 
 def names_a_body(name: str) -> bool:
     return field_named(name) == "body"
+
+
+def body_among(names: Iterable[str]) -> str | None:
+    """The name under which a record with these names has its text."""
+    spelled = {squeeze(name): name for name in names}
+    ranked = f"{_SPELLINGS['body']} {_ALSO_A_BODY}".split()
+    return next((spelled[spelling] for spelling in ranked if spelling in spelled), None)
 
 
 def kind_named(word: object) -> Kind | None:

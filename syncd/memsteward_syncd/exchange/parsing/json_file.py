@@ -1,5 +1,6 @@
 """Finds the records in a JSON file: one a line, in an array, or in an object's list."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memsteward_syncd.exchange.parsing.fields import names_a_body
+from memsteward_syncd.exchange.parsing.fields import names_a_body, squeeze
 from memsteward_syncd.exchange.parsing.json_stream import Cursor, Value, json_lines
 from memsteward_syncd.exchange.parsing.text import open_text
 from memsteward_syncd.exchange.records import UnreadableError
@@ -15,6 +16,8 @@ from memsteward_syncd.exchange.records import UnreadableError
 LINE_SUFFIXES = (".jsonl", ".ndjson")
 
 _RECORD_LISTS = ("memories", "results", "snapshots", "records", "items", "notes", "entries", "data")
+_TOTALS = ("count", "total", "totalcount")
+_OTHER_PAGES = ("next", "previous", "hasmore", "nextcursor", "nextpage", "nextpagetoken")
 _MEMBER_LIMIT = 200
 _SAMPLE_SIZE = 20
 
@@ -27,6 +30,7 @@ class JsonFile:
     header: dict[str, Any] = field(default_factory=dict)
     # The names of those lists, each with its line.
     lists: dict[str, int] = field(default_factory=dict)
+    sizes: Counter[str] = field(default_factory=Counter)
     # The lists that hold the records; none when the records are at the top.
     record_lists: tuple[str, ...] = ()
     one_a_line: bool = False
@@ -62,6 +66,16 @@ class JsonFile:
                 elif (value := cursor.value()).text not in (",", "\x1a"):
                     yield value
 
+    def page_notices(self) -> tuple[str, ...]:
+        """An API's answer that was saved as it came may be only the first of many."""
+        said = {squeeze(name): value for name, value in self.header.items()}
+        held = sum(self.sizes[name] for name in self.record_lists)
+        total = max((said[name] for name in _TOTALS if type(said.get(name)) is int), default=0)
+        if not self.record_lists or not (total > held or any(map(said.get, _OTHER_PAGES))):
+            return ()
+        share = f"{held:,} of {total:,}" if total > held else f"{held:,}"
+        return (f"This file is one page, with {share} records. Import the other pages too.",)
+
     def _listed(self, cursor: Cursor) -> Iterator[Value]:
         for name in cursor.members():
             if name in self.record_lists and cursor.peek() == "[":
@@ -81,6 +95,7 @@ class JsonFile:
             if name.lower() in _RECORD_LISTS:
                 self.lists[name] = line
             for element in cursor.values():
+                self.sizes[name] += 1
                 if (element.text or "{").startswith("{"):
                     self.lists[name] = line
 

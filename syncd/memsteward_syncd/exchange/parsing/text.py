@@ -7,24 +7,26 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+import chardet
+
 from memsteward_syncd.exchange.records import UnreadableError
 
 # In characters. It leaves room for the longest body with every character escaped.
 RECORD_LIMIT = 4_000_000
 TOO_LONG = f"the record is longer than {RECORD_LIMIT:,} characters"
-WINDOWS_NOTICE = (
+
+_SAMPLE_BYTES = 1 << 24
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")
+_UNICODE = (*_MARKED, "ascii", "utf-8", "utf-16-le", "utf-16-be")
+_WINDOWS = "cp1252"
+_WINDOWS_NOTICE = (
     "Text that is not UTF-8 was read as Windows-1252. If its accents look wrong, pass --encoding."
 )
-
-_SAMPLE_BYTES = 1 << 20
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+_WRONG_ENCODING = (
+    "holds bytes that are not valid in the file's encoding; save it as UTF-8 or pass --encoding"
 )
+# No Western language is spelled like this; GBK, Cyrillic or damaged UTF-8 comes out so.
+_GARBLED = re.compile("[\xa1-\xff]{4}|[ÂÃ][\xa1-\xbf]|â€")
 # No decoder yields half a surrogate pair, so one can stand for bytes that made no sense. That
 # fails the record that holds them, and not the whole file.
 _UNDECODED = "\udcff"
@@ -35,29 +37,24 @@ codecs.register_error(_MARK_ERRORS, lambda error: (_UNDECODED, getattr(error, "e
 def detect_encoding(path: Path, chosen: str | None = None, *, legacy: bool = False) -> str:
     """A byte-order mark decides, then the operator. `legacy` allows for Windows-1252."""
     with path.open("rb") as file:
-        head = file.read(4096)
-        for mark, encoding in _BYTE_ORDER_MARKS:
-            if head.startswith(mark):
-                return encoding
-        if chosen:
-            return chosen
-        even, odd = head[0::2].count(0), head[1::2].count(0)
-        if max(even, odd) > max(len(head) // 8, 4 * min(even, odd), 1):
-            return "utf-16-be" if even > odd else "utf-16-le"
-        while legacy and head:
-            if not head.isascii():
-                return "cp1252" if _is_western(head + file.read(_SAMPLE_BYTES)) else "utf-8"
-            head = file.read(_SAMPLE_BYTES)
-    return "utf-8"
+        found = chardet.detect(
+            file.read(_SAMPLE_BYTES),
+            max_bytes=_SAMPLE_BYTES,
+            compat_names=False,
+            include_encodings=_MARKED if chosen else _UNICODE + (_WINDOWS,) * legacy,
+            no_match_encoding=None,
+            empty_input_encoding=None,
+        )["encoding"]
+    return found if found and found != "ascii" else chosen or "utf-8"
 
 
-def _is_western(sample: bytes) -> bool:
-    """Not UTF-8 at all, and with accents that stand among plain letters, unlike GBK or Cyrillic."""
-    if not sample.decode("utf-8", "ignore").isascii():
-        return False
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    alone = sum(len(run) == 1 for run in runs)
-    return alone * 3 >= len(runs) * 2 and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", sample)
+def encoding_notices(text: str, encoding: str, chosen: str | None) -> tuple[str, ...]:
+    """What to tell of a record whose encoding is a guess. A garbled one must not be stored."""
+    if chosen or encoding != _WINDOWS:
+        return ()
+    if _GARBLED.search(text):
+        raise UnreadableError(_WRONG_ENCODING)
+    return (_WINDOWS_NOTICE,)
 
 
 def open_text(path: Path, encoding: str) -> TextIO:
@@ -73,8 +70,7 @@ def require_decoded(text: str, first_line: int | None = None) -> None:
     position = text.find(_UNDECODED)
     if position >= 0:
         raise UnreadableError(
-            "holds bytes that are not valid in the file's encoding; "
-            "save it as UTF-8 or pass --encoding",
+            _WRONG_ENCODING,
             first_line and first_line + text.count("\n", 0, position),
         )
 

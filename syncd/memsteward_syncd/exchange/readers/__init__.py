@@ -9,6 +9,8 @@ from memsteward_syncd.exchange.parsing.dates import DateOrder
 from memsteward_syncd.exchange.readers.agent_memory import AGENT_MEMORY
 from memsteward_syncd.exchange.readers.base import Format, Input
 from memsteward_syncd.exchange.readers.bundle import BUNDLE
+from memsteward_syncd.exchange.readers.claude_memories import CLAUDE_MEMORIES
+from memsteward_syncd.exchange.readers.letta import LETTA
 from memsteward_syncd.exchange.readers.mcp_memory import MCP_MEMORY
 from memsteward_syncd.exchange.readers.mem0 import MEM0
 from memsteward_syncd.exchange.readers.memory_unlocked import MEMORY_UNLOCKED
@@ -25,11 +27,13 @@ FORMATS: tuple[Format, ...] = (
     CLAWVAULT,
     MARKDOWN,
     VAULT,
+    LETTA,
     CSV,
     VAULT_SNAPSHOTS,
     MEMORY_UNLOCKED,
     AGENT_MEMORY,
     MCP_MEMORY,
+    CLAUDE_MEMORIES,
     MEM0,
     JSON,
 )

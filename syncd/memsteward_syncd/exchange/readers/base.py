@@ -1,7 +1,7 @@
 """What a reader is given, and what it must provide."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from memsteward_syncd.exchange.parsing.dates import DateOrder
 from memsteward_syncd.exchange.parsing.folders import display_name
 from memsteward_syncd.exchange.parsing.json_file import LINE_SUFFIXES, JsonFile
 from memsteward_syncd.exchange.parsing.text import detect_encoding, open_text, require_decoded
-from memsteward_syncd.exchange.records import Failure, Item, Place, UnreadableError
+from memsteward_syncd.exchange.records import Failure, Item, Place, Record, UnreadableError
 
 Convert = Callable[[dict[str, Any], Place], Item]
 
@@ -78,8 +78,12 @@ def attempt(convert: Convert, values: Callable[[], dict[str, Any]], place: Place
 
 
 def convert_json(given: Input, convert: Convert) -> Iterator[Item]:
+    paged = given.json.page_notices()
     for value in given.json.records():
-        yield attempt(convert, value.parse_object, Place(given.name, value.line))
+        item = attempt(convert, value.parse_object, Place(given.name, value.line))
+        if paged and isinstance(item, Record):
+            item = replace(item, notices=item.notices + paged)
+        yield item
 
 
 def convert_row(given: Input, table: str, row: dict[str, Any], convert: Convert) -> Item:

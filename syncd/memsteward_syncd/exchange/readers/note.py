@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Any, get_args
 
 from memsteward.models import Layer
 from memsteward_syncd.domain.proposal import SUMMARY_LIMIT, TAG_COUNT_LIMIT, TAG_LIMIT, TITLE_LIMIT
-from memsteward_syncd.exchange.parsing.dates import DateOrder
+from memsteward_syncd.exchange.parsing.dates import DateOrder, parse_date
 from memsteward_syncd.exchange.parsing.fields import (
     as_list,
     build_record,
@@ -22,6 +24,7 @@ from memsteward_syncd.exchange.parsing.fields import (
 )
 from memsteward_syncd.exchange.parsing.front_matter import FrontMatter, find_front_matter
 from memsteward_syncd.exchange.records import Place, Record, UnreadableError
+from memsteward_syncd.home import clock
 from memsteward_syncd.text.markdown import outside_code, wiki_links
 
 # In a note these names mean something else, or the file itself gives the answer.
@@ -29,6 +32,7 @@ _NOT_FROM_FRONT_MATTER = ("body", "id", "namespace")
 # These count even under `metadata`: ignoring one would show the note to more agents, or for longer.
 _LIMITS_ACCESS = ("scope", "sensitivity", "allowed_agents", "private", "expires_at", "valid_until")
 _TAG = re.compile(r"(?<!\S)#([\w/-]+)")
+_DAY = re.compile(r"((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)")
 _HEADING = re.compile(r"\s*(?:# +(.+)|(.+)\n=+[ \t]*$)", re.MULTILINE)
 
 
@@ -60,7 +64,14 @@ def read_note(text: str, name: str, order: DateOrder | None = None) -> Record | 
         "source": f"{name} ({cited})" if cited and cited != name else name,
         "title": values.get("title") or _title(prose, path),
         "kind": values.get("kind") or kind_named(path.parent.name),
+        "created_at": values.get("created_at") or _day_named(name, order),
     }
+    if path.suffix == ".mdc":
+        # Cursor's description says when the rules apply. As a summary it would hide them.
+        values |= {
+            "kind": "rule",
+            "title": values.pop("summary", "")[:TITLE_LIMIT] or values["title"],
+        }
     try:
         values["tags"] = _tags(values.get("tags"), plain)
         record = build_record(values, Place(name), order)
@@ -140,6 +151,20 @@ def _blank_what_was_taken(lines: list[str], matter: FrontMatter, taken: set[str]
     for index in range(matter.opening, matter.closing + 1):
         if index not in kept:
             lines[index] = ""
+
+
+def _day_named(name: str, order: DateOrder | None) -> datetime | None:
+    """A daily note has its day in its name, or spread over its folders."""
+    stem = name.rpartition(".")[0]
+    last = stem.rpartition("/")[2]
+    found = _DAY.match(last) or _DAY.match("/".join(stem.split("/")[-3:]))
+    if not found and (last.isdigit() or not re.search(r"\b\d{4}\b", last)):
+        return None
+    with suppress(UnreadableError):
+        day = parse_date("-".join(found.group(1, 3, 4)) if found else last, order)
+        # A later day is what the note is about, not when it was written.
+        return day if day <= clock.now() + timedelta(days=1) else None
+    return None
 
 
 def _title(prose: str, path: PurePosixPath) -> str | None:

@@ -1,17 +1,19 @@
 """Folders of Markdown notes: plain ones, Obsidian vaults and ClawVault."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from memsteward_syncd.domain.proposal import BODY_LIMIT, TAG_COUNT_LIMIT, TAG_LIMIT
+from memsteward_syncd.exchange.parsing.copies import folder_of_copies, is_copy
 from memsteward_syncd.exchange.parsing.folders import display_name, tool_folder, walk
 from memsteward_syncd.exchange.parsing.front_matter import FRONT_MATTER_LIMIT
 from memsteward_syncd.exchange.parsing.json_stream import Value
+from memsteward_syncd.exchange.parsing.rule_files import is_rule_file, rule_files_in
 from memsteward_syncd.exchange.parsing.text import (
-    WINDOWS_NOTICE,
     detect_encoding,
+    encoding_notices,
     open_text,
     read_text,
 )
@@ -20,7 +22,7 @@ from memsteward_syncd.exchange.readers.base import Format, Input
 from memsteward_syncd.exchange.readers.note import read_note
 from memsteward_syncd.exchange.records import Failure, Item, Place, Record, Skipped, UnreadableError
 
-NOTE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx")
+NOTE_SUFFIXES = (".md", ".markdown", ".mdown", ".mdx", ".mdc")
 
 _DATA_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".db")
 _TEMPLATE_FOLDERS = ("templates", "_templates", "template", "模板")
@@ -46,7 +48,9 @@ def _configured_templates(root: Path) -> set[Path]:
     return folders
 
 
-def _files(root: Path, raw_folders: tuple[str, ...]) -> Iterator[Path | Skipped | Failure]:
+def _folder_filter(
+    root: Path, raw_folders: tuple[str, ...], rules: list[Path]
+) -> Callable[[Path], str | None]:
     templates = _configured_templates(root)
 
     def skip_folder(path: Path) -> str | None:
@@ -57,34 +61,63 @@ def _files(root: Path, raw_folders: tuple[str, ...]) -> Iterator[Path | Skipped 
         if (path / "vault.db").exists():
             # Its Markdown copies do not say what was archived or superseded.
             return "a vault-for-llm store; import it by itself"
-        return tool_folder(path)
+        if any(path in rule.parents for rule in rules):
+            return tool_folder(path) and "a tool's folder, of which only the rules are read"
+        return tool_folder(path) or folder_of_copies(path, root)
 
-    return walk(root, skip_folder) if root.is_dir() else iter([root])
+    return skip_folder
+
+
+def note_files(root: Path, raw_folders: tuple[str, ...] = ()) -> Iterator[Path | Skipped | Failure]:
+    """The notes below a folder, then the agents' rule files that are hidden or linked."""
+    if not root.is_dir():
+        yield root
+        return
+    rules = list(rule_files_in(root))
+    read, linked = set(), {str(rule) for rule in rules if rule.is_symlink()}
+    for found in walk(root, _folder_filter(root, raw_folders, rules)):
+        if isinstance(found, Path) and (reason := _not_a_note(found, root)):
+            yield Skipped(Place(display_name(found, root)), reason)
+        elif isinstance(found, Path):
+            read.add(found.resolve())
+            yield found
+        elif found.key not in linked:
+            yield found
+    for rule in rules:
+        if rule.resolve() not in read:
+            read.add(rule.resolve())
+            yield rule
+
+
+def _not_a_note(path: Path, root: Path) -> str | None:
+    if is_rule_file(display_name(path, root)):
+        return None
+    if path.suffix.lower() in _DATA_SUFFIXES:
+        return "not a Markdown note; import it by itself"
+    if not is_note(path) or path.name.endswith(".excalidraw.md"):
+        return "not a Markdown note"
+    # ClawVault drops all but Latin letters from a file's name, which can leave ".md".
+    if path.name.startswith(".") and path.name.lower() not in NOTE_SUFFIXES:
+        return "a hidden file"
+    return "a backup or conflicting copy" if is_copy(path) else None
 
 
 def _note(given: Input, path: Path) -> Item:
     name, key = display_name(path, given.path), str(path)
-    if path != given.path:
-        if path.suffix.lower() in _DATA_SUFFIXES:
-            return Skipped(Place(name), "not a Markdown note; import it by itself")
-        if not is_note(path) or path.name.endswith(".excalidraw.md"):
-            return Skipped(Place(name), "not a Markdown note")
-        # ClawVault drops all but Latin letters from a file's name, which can leave ".md".
-        if path.name.startswith(".") and path.name.lower() not in NOTE_SUFFIXES:
-            return Skipped(Place(name), "a hidden file")
     try:
         encoding = detect_encoding(path, given.encoding, legacy=True)
         with open_text(path, encoding) as file:
             if find_mark(file.read(FRONT_MATTER_LIMIT)):
                 return Skipped(Place(name), "part of a projection, which reads its edits itself")
-        record = read_note(read_text(path, encoding, BODY_LIMIT), name, given.date_order)
+        text = read_text(path, encoding, BODY_LIMIT)
+        guessed = encoding_notices(text, encoding, given.encoding)
+        record = read_note(text, name, given.date_order)
     except UnreadableError as error:
         return Failure(Place(name, error.line or 1), str(error), key)
     except OSError as error:
         return Failure(Place(name), error.strerror or str(error), key)
     if record is None:
         return Skipped(Place(name), "an empty note", key)
-    guessed = (WINDOWS_NOTICE,) if encoding == "cp1252" and not given.encoding else ()
     replaces = tuple(_note_key(path, target) for target in record.replaces)
     return replace(record, key=key, replaces=replaces, notices=record.notices + guessed)
 
@@ -99,12 +132,12 @@ def _note_key(beside: Path, target: str) -> str:
 
 
 def _read_markdown(given: Input) -> Iterator[Item]:
-    for found in _files(given.path, ()):
+    for found in note_files(given.path):
         yield _note(given, found) if isinstance(found, Path) else found
 
 
 def _read_clawvault(given: Input) -> Iterator[Item]:
-    for found in _files(given.path, _CLAWVAULT_RAW):
+    for found in note_files(given.path, _CLAWVAULT_RAW):
         item = _note(given, found) if isinstance(found, Path) else found
         yield _in_category(item) if isinstance(item, Record) else item
 
@@ -143,7 +176,7 @@ def _is_folder(given: Input) -> bool:
 
 
 def _is_markdown(given: Input) -> bool:
-    return given.path.is_dir() or is_note(given.path)
+    return given.path.is_dir() or is_note(given.path) or is_rule_file(given.name)
 
 
 CLAWVAULT = Format("clawvault", _is_clawvault, _read_clawvault, _is_folder, keys_are_global=True)

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from memsteward_syncd.exchange.parsing.fields import (
+    body_among,
     build_record,
     choose_fields,
     field_named,
     is_blank,
     kind_named,
+    names_a_body,
     squeeze,
 )
 from memsteward_syncd.exchange.parsing.json_stream import Value
@@ -26,7 +28,7 @@ _DESCRIPTIVE = (
 
 
 def plain_record(given: Input, pairs: Iterable[tuple[str, Any]], place: Place) -> Record:
-    chosen, unused = choose_fields(_with_metadata(given, list(pairs)))
+    chosen, unused = choose_fields(_with_body(list(_with_metadata(given, list(pairs)))))
     values = {field: value for field, (_, value) in chosen.items()}
     if "kind" in chosen:
         name, word = chosen["kind"]
@@ -37,6 +39,16 @@ def plain_record(given: Input, pairs: Iterable[tuple[str, Any]], place: Place) -
     record = build_record({"source": given.name} | values, place, given.date_order)
     notices = tuple(f"The field {name[:40]} was not imported." for name in unused)
     return replace(record, notices=record.notices + notices)
+
+
+def _with_body(pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    if any(names_a_body(name) for name, _ in pairs):
+        return pairs
+    body = body_among(name for name, value in pairs if isinstance(value, str))
+    if body is None:
+        held = ", ".join(name[:40] for name, _ in pairs[:8]) or "none"
+        raise UnreadableError(f"body: is missing. Put the text under that name; found: {held}")
+    return [("body" if name == body else name, value) for name, value in pairs]
 
 
 def _with_metadata(given: Input, pairs: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
@@ -98,8 +110,10 @@ def _detect(given: Input) -> bool:
 
 def _is_spoken(row: dict[str, Any]) -> bool:
     parts = (row, row.get("message"), row.get("payload"))
-    return "body" not in row and any(
-        isinstance(part, dict) and part.get("role") in ("user", "assistant") for part in parts
+    exported = "current_node" in row or "chat_messages" in row
+    return "body" not in row and (
+        exported
+        or any(type(part) is dict and part.get("role") in ("user", "assistant") for part in parts)
     )
 
 

@@ -7,12 +7,17 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
 from memsteward_syncd.exchange.parsing.dates import DateOrder, evident_order
-from memsteward_syncd.exchange.parsing.fields import DATE_FIELDS, field_named, names_a_body
+from memsteward_syncd.exchange.parsing.fields import (
+    DATE_FIELDS,
+    body_among,
+    field_named,
+    names_a_body,
+)
 from memsteward_syncd.exchange.parsing.text import (
     RECORD_LIMIT,
     TOO_LONG,
-    WINDOWS_NOTICE,
     detect_encoding,
+    encoding_notices,
     numbered_lines,
     open_text,
     require_decoded,
@@ -36,20 +41,29 @@ class _Header:
 
 def _find_header(given: Input, encoding: str) -> _Header | None:
     """The line and separator that give the most known column names, a body among them."""
-    best, best_score = None, 0
+    best, best_score = None, 0.0
     with open_text(given.path, encoding) as file:
         for number, line in islice(numbered_lines(file), HEADER_SEARCH_LINES):
             for separator in _SEPARATORS:
                 text = (line or "")[:100_000]
                 cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
                 names = [cell.strip() for cell in cells]
-                score = len({field_named(name) for name in names} - {None})
-                if score > best_score and any(map(names_a_body, names)):
+                score = _header_score(names)
+                if score > best_score:
                     best, best_score = _Header(number, separator, names), score
             # One known name alone may be a title, such as "Memory".
             if best_score > 1:
                 break
     return best
+
+
+def _header_score(names: list[str]) -> float:
+    body = body_among(names)
+    if body is None:
+        return 0
+    others = {field_named(name) for name in names if name != body} - {None, "body"}
+    # "Notes" may as well be the sheet's title, so a later line with a surer name wins.
+    return len(others) + (1 if names_a_body(body) else 0.5 if len(names) == 1 else 0.75)
 
 
 class _Feed:
@@ -119,6 +133,7 @@ def _row_item(given: Input, header: _Header, cells: list[str], place: Place, enc
         return Skipped(place, "the header again")
     try:
         require_decoded("".join(cells))
+        notices = encoding_notices(" ".join(cells), encoding, given.encoding)
         if any(cells[len(header.names) :]):
             raise UnreadableError(
                 f"the row has {len(cells)} cells and the header {len(header.names)}; "
@@ -128,9 +143,7 @@ def _row_item(given: Input, header: _Header, cells: list[str], place: Place, enc
         record = plain_record(given, ((name or "without a name", v) for name, v in named), place)
     except UnreadableError as error:
         return Failure(place, str(error))
-    if encoding == "cp1252" and not given.encoding:
-        return replace(record, notices=(*record.notices, WINDOWS_NOTICE))
-    return record
+    return replace(record, notices=record.notices + notices)
 
 
 def _read(given: Input) -> Iterator[Item]:
@@ -142,7 +155,7 @@ def _read(given: Input) -> Iterator[Item]:
             if any(text is None or text.strip() for _, text in lines):
                 raise UnreadableError(
                     f"none of the first {HEADER_SEARCH_LINES} lines is a header with a column "
-                    "named body, content, text, memory, note or fact",
+                    "named body, content, text, memory, note, fact, notes or description",
                     line=1,
                 )
             return
