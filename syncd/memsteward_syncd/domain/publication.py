@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from memsteward.models import Sensitivity
+from memsteward.models import Scope, Sensitivity
 from memsteward_syncd.domain.excerpts import summary_of, title_of
 from memsteward_syncd.domain.proposal import SENSITIVITIES, Proposal
 from memsteward_syncd.domain.records import Agent
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.config import Section
+
+# From the fewest readers to the most.
+SCOPES: tuple[Scope, ...] = ("private", "project", "shared", "public")
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,22 @@ def may_read(agent: Agent | None, namespace: str, owner: str | None, content: Pr
     return in_scope and cleared and (named or content.sensitivity != "restricted")
 
 
+def within_readers(
+    content: Proposal, owner: str | None, limit: Proposal, limit_owner: str | None
+) -> bool:
+    """Whether `content` shows itself to nobody, and at no time, that `limit` would not."""
+    named, limit_named = _named(content, owner), _named(limit, limit_owner)
+    return (
+        SCOPES.index(content.scope) <= SCOPES.index(limit.scope)
+        and _at_most(limit.sensitivity, content.sensitivity)
+        and (limit_named is None or (named is not None and named <= limit_named))
+        and (
+            limit.expires_at is None
+            or (content.expires_at is not None and content.expires_at <= limit.expires_at)
+        )
+    )
+
+
 def describe_readers(namespace: str, owner: str | None, content: Proposal) -> str:
     named = ", ".join(dict.fromkeys(filter(None, (owner, *content.allowed_agents))))
     if content.scope == "private" or content.sensitivity == "restricted":
@@ -74,6 +93,12 @@ def describe_readers(namespace: str, owner: str | None, content: Proposal) -> st
     else:
         who = "anyone with the anon key" if content.sensitivity == "low" else "all agents"
     return who if content.sensitivity == "low" else f"{who}, with clearance {content.sensitivity}"
+
+
+def _named(content: Proposal, owner: str | None) -> set[str] | None:
+    """None when it is not for named agents only."""
+    by_name = content.scope == "private" or content.sensitivity == "restricted"
+    return set(filter(None, (owner, *content.allowed_agents))) if by_name else None
 
 
 def _at_most(sensitivity: Sensitivity, limit: Sensitivity) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from memsteward_syncd.domain.proposal import Finding, Proposal
 from memsteward_syncd.domain.records import Candidate, Memory, Past
-from memsteward_syncd.governance import lifecycle, revisions
+from memsteward_syncd.governance import denials, lifecycle, revisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, StaleError
@@ -24,6 +24,7 @@ def hold(steward: Steward, candidate: Candidate, policy_version: str | None) -> 
 def approve(
     steward: Steward, candidate: Candidate, policy_version: str | None, **changes: Any
 ) -> Candidate:
+    denials.note_approval(steward.store, candidate)
     memory = _carry_out(steward, candidate)
     return conclude(
         steward,
@@ -41,7 +42,9 @@ def reject(
     steward: Steward, candidate: Candidate, policy_version: str | None, **changes: Any
 ) -> Candidate:
     steward.store.neighbours.remove(candidate.id)
-    return conclude(steward, candidate, "rejected", policy_version, **changes)
+    rejected = conclude(steward, candidate, "rejected", policy_version, **changes)
+    denials.note_rejection(steward.store, rejected)
+    return rejected
 
 
 def fold(
@@ -97,9 +100,10 @@ def tell_repeats(steward: Steward, twin: Candidate) -> None:
 
 
 def record(steward: Steward, step: str, candidate: Candidate, policy_version: str | None) -> None:
+    is_vote = candidate.verdict == "helpful" and step == "approved"
     audit.record(
         steward.store,
-        f"candidate.{step}",
+        "feedback.helpful" if is_vote else f"candidate.{step}",
         steward.actor,
         namespace=candidate.namespace,
         candidate_id=candidate.id,
@@ -109,6 +113,8 @@ def record(steward: Steward, step: str, candidate: Candidate, policy_version: st
         policy_version=policy_version,
         proposes=candidate.action,
         gates=sorted({finding.gate for finding in candidate.findings}),
+        rules=sorted({f"{it.gate}/{it.rule or ''}" for it in candidate.findings}),
+        verdict=candidate.verdict,
         automatic=candidate.automatic,
         submitted_at=clock.stamp(candidate.submitted_at),
     )

@@ -1,13 +1,15 @@
 """Erasing a memory from the store. Ids and the audit chain remain."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
-from memsteward_syncd.domain.records import Candidate
-from memsteward_syncd.governance import decisions
+from memsteward_syncd.domain.records import Candidate, Memory
+from memsteward_syncd.governance import decisions, denials
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import NotFoundError
 from memsteward_syncd.store import audit, candidates, ids, memories, outbox, tombstones
+from memsteward_syncd.store.database import Store
 
 # Set with the erasure and cleared once the files are clean, so that a crash between is made good.
 SCRUB_PENDING = "scrub_pending"
@@ -34,6 +36,13 @@ def resolve(steward: Steward, given: str) -> str:
     raise NotFoundError(f"No memory or candidate has the id {given!r}.")
 
 
+def erase_all(steward: Steward, item_ids: Iterable[str]) -> None:
+    """All or none. One `finish_erasure` afterwards rewrites the store for all of them."""
+    with steward.store.transaction():
+        for item_id in item_ids:
+            erase(steward, item_id)
+
+
 def erase(steward: Steward, item_id: str) -> None:
     """Remove every revision, and the text of each candidate that made, repeats or is about it."""
     store = steward.store
@@ -49,9 +58,10 @@ def erase(steward: Steward, item_id: str) -> None:
         tied = candidates.tied_to(store, item_id)
         keys = set(memories.text_keys(store, item_id))
         keys.update(candidate.text_key for candidate in tied if candidate.text_key)
+        _note_texts(store, memory, tied)
         for key in keys:
             tied += candidates.sharing_text(store, key)
-            tombstones.add_text(store, key)
+            denials.note_erased_key(store, item_id, key)
         for candidate in list(tied):
             tied += candidates.folded_into(store, candidate.id)
         # Read anew, since rejecting one changes its repeats.
@@ -71,6 +81,15 @@ def erase(steward: Steward, item_id: str) -> None:
             memory_id=item_id,
             revision=revision,
         )
+
+
+def _note_texts(store: Store, memory: Memory | None, tied: list[Candidate]) -> None:
+    if memory:
+        for revision in memories.history(store, memory.id):
+            denials.note_erasure(store, memory, revision.content)
+    for candidate in tied:
+        if candidate.content:
+            denials.note_erasure(store, candidate, candidate.content)
 
 
 def _blank(steward: Steward, candidate: Candidate) -> None:

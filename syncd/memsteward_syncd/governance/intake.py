@@ -7,14 +7,14 @@ from datetime import timedelta
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Agent, Candidate
 from memsteward_syncd.gates import is_risk
-from memsteward_syncd.governance import decisions
+from memsteward_syncd.governance import decisions, denials
 from memsteward_syncd.governance.agents import ensure_namespace
 from memsteward_syncd.governance.policy import Rules, Standing
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission, has_secret, prepare
 from memsteward_syncd.governance.twins import Twins
 from memsteward_syncd.home import clock
-from memsteward_syncd.store import agents, candidates, memories, tombstones
+from memsteward_syncd.store import agents, candidates, memories
 
 POLICY_ACTOR = "policy"
 
@@ -47,13 +47,14 @@ class _Intake:
         submission = prepared.submission
         candidate = self._receive(prepared)
         version = self.rules[candidate.namespace].version
-        forgotten = self._forgotten(candidate)
+        agent = agents.get(self.store, submission.agent or "")
+        denied = denials.against(self.store, candidate, agent)
+        forgotten = denials.FORGOTTEN in denied
         if has_secret(prepared.findings) or (forgotten and submission.via != "hub"):
             secrets = [finding for finding in prepared.findings if finding.gate == "secret"]
             blank = {"content": None, "past": None, "text_key": None}
-            findings = tuple(secrets or forgotten)
+            findings = tuple(secrets or denied)
             return decisions.reject(self.automatic, candidate, version, findings=findings, **blank)
-        agent = agents.get(self.store, submission.agent or "")
         twins = Twins(self.store, self.publishing, candidate, submission.proposal, agent)
         if _may_fold(submission) and (twin_id := twins.exact()):
             message = "It repeats a memory or waiting candidate word for word."
@@ -61,7 +62,7 @@ class _Intake:
             return decisions.fold(
                 self.automatic, candidate, twin_id, version, findings=(repeat,), content=None
             )
-        return self._weigh(prepared, candidate, twins, forgotten)
+        return self._weigh(prepared, candidate, twins, denied)
 
     def _weigh(
         self, prepared: Prepared, candidate: Candidate, twins: Twins, holds: list[Finding]
@@ -73,7 +74,6 @@ class _Intake:
         )
         if not overridden:
             findings += twins.similar(prepared.vector, prepared.model, prepared.baseline)
-            findings += twins.taken_back()
             findings += self._policy_holds(submission, twins.agent, rules)
         if candidate.action == "add":
             self.store.neighbours.put(
@@ -114,13 +114,6 @@ class _Intake:
             submitted_at=submission.submitted_at,
             automatic=True,
         )
-
-    def _forgotten(self, candidate: Candidate) -> list[Finding]:
-        if memories.is_forgotten(self.store, candidate.id) or tombstones.has_text(
-            self.store, candidate.text_key
-        ):
-            return [_policy("forgotten", "The operator removed the same text earlier.")]
-        return []
 
     def _obstacles(self, submission: Submission, agent: Agent | None) -> list[Finding]:
         """What has changed since the proposal was made, or keeps it from being carried out."""

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Memory, Revision
+from memsteward_syncd.governance import denials
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.config import describe_invalid
@@ -16,6 +17,7 @@ from memsteward_syncd.store import audit, memories
 
 def create(steward: Steward, memory: Memory, earlier: Sequence[Revision] = ()) -> Memory:
     memories.save(steward.store, memory, earlier)
+    denials.note_history(steward.store, memory, [*earlier, memory])
     if memory.status != "active":
         steward.store.neighbours.remove(memory.id)
     return memory
@@ -34,6 +36,7 @@ def revise(steward: Steward, memory: Memory, change: str, **state: Any) -> Memor
     }
     revised = memory.model_copy(update=bookkeeping | state)
     memories.save(store, revised)
+    denials.note_history(store, revised, [memory, revised])
     if revised.status != "active":
         store.neighbours.remove(memory.id)
     elif memory.status != "active" or _text(memory) != _text(revised):

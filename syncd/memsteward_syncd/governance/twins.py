@@ -37,19 +37,6 @@ class Twins:
                 return other.id
         return None
 
-    def taken_back(self) -> list[Finding]:
-        """Saying it again must not undo a person's decision."""
-        key = self.candidate.text_key
-        rejected = candidates.with_text(self.store, key, status="rejected")
-        if any(self._visible(other) for other in rejected):
-            return [_policy("rejected_before", "The same text was rejected before.")]
-        for memory in self._memories_with_text():
-            now = memories.text_key(self.store, memory.namespace, memory.content.body)
-            if self._visible(memory) and (memory.status != "active" or now != key):
-                message = "The same text was a memory, and was corrected or withdrawn."
-                return [_policy("withdrawn_before", message)]
-        return []
-
     def similar(self, vector: "Vector | None", model: str | None, baseline: float) -> list[Finding]:
         """Paraphrases and conflicts."""
         limit = _NEIGHBOURS
@@ -127,7 +114,3 @@ def _overlap(new: Proposal, old: Proposal) -> bool:
         return False
     pairs = ((new.valid_until, old.valid_from), (old.valid_until, new.valid_from))
     return not any(end and start and end <= start for end, start in pairs)
-
-
-def _policy(rule: str, message: str) -> Finding:
-    return Finding(gate="policy", rule=rule, message=message)

@@ -98,10 +98,11 @@ class Store:
     def host_id(self) -> str:
         return str(self.meta("host_id"))
 
-    def keyed_hash(self, *parts: str) -> str:
-        """A hash that confirms a guess at the text only for whoever holds this store."""
+    def keyed_hash(self, *parts: str, key: str | None = None) -> str:
+        """A hash that confirms a guess at the text only for whoever has the store's key."""
         message = "\x00".join(parts).encode("utf-8", "surrogatepass")
-        return hmac.new(self._hash_key, message, hashlib.sha256).hexdigest()[:32]
+        secret = bytes.fromhex(key) if key else self._hash_key
+        return hmac.new(secret, message, hashlib.sha256).hexdigest()[:32]
 
     def scrub(self) -> None:
         """Remove deleted text from the bytes of the file and of the WAL."""

@@ -67,9 +67,11 @@ def _save(store: Store, **columns: Any) -> None: ...
 def _add_revision(store: Store, **columns: Any) -> None: ...
 
 
-def text_key(store: Store, namespace: str, body: str) -> str:
+def text_key(store: Store, namespace: str, body: str, key: str | None = None) -> str:
     """Equal for exact repeats. Case counts: `git branch -d` is not `git branch -D`."""
-    return store.keyed_hash(namespace, " ".join(unicodedata.normalize("NFC", body).split()))
+    return store.keyed_hash(
+        namespace, " ".join(unicodedata.normalize("NFC", body).split()), key=key
+    )
 
 
 def require(store: Store, given: str) -> Memory:

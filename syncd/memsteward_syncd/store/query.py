@@ -23,7 +23,9 @@ from memsteward_syncd.store.database import Row, Store, statements
 
 Declared = TypeVar("Declared", bound=Callable[..., Any])
 
-_JSON_COLUMNS = frozenset({"content", "past", "findings", "fields", "grants", "scopes", "detail"})
+_JSON_COLUMNS = frozenset(
+    {"content", "past", "findings", "fields", "grants", "scopes", "detail", "marks"}
+)
 
 
 def query(declared: Declared) -> Declared:

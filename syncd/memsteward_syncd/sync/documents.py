@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.domain.records import Memory
+from memsteward_syncd.governance.denials import UNTOLD_RULES
 from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
 from memsteward_syncd.store import agents, candidates, memories, tombstones
 from memsteward_syncd.store.database import Store
@@ -11,6 +13,7 @@ from memsteward_syncd.store.outbox import Entry
 
 Document = dict[str, Any]
 
+_WAITS = Finding(gate="policy", rule="review", message="It waits for a reviewer.")
 # What a repair makes of an agent that only the hub knows.
 _STRANGER: Document = {
     "token_hash": None,
@@ -74,8 +77,11 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
 
 def _receipt(store: Store, candidate_id: str) -> Document:
     candidate = candidates.require(store, candidate_id)
+    told = [it for it in candidate.findings if it.rule not in UNTOLD_RULES]
+    if not told and candidate.status == "pending":
+        told = [_WAITS]
     # Findings that differ only in their place read the same to a proposer.
-    distinct = {(it.gate, it.message, it.memory_id): it for it in candidate.findings}
+    distinct = {(it.gate, it.message, it.memory_id): it for it in told}
     findings = [
         finding.model_dump(include={"gate", "message", "memory_id"}, exclude_none=True)
         for finding in distinct.values()

@@ -10,10 +10,10 @@ from memsteward_syncd.exchange.importing.feed import Feed, Remark, Report
 from memsteward_syncd.exchange.importing.reconcile import Reconciler, outweighs_approval
 from memsteward_syncd.exchange.importing.survey import Entry
 from memsteward_syncd.exchange.records import Place
-from memsteward_syncd.governance import erasure, intake, review, suggestions
+from memsteward_syncd.governance import denials, erasure, intake, review, suggestions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission, prepare
-from memsteward_syncd.store import candidates, memories, tombstones
+from memsteward_syncd.store import candidates, memories
 
 _NO_CONTENT = "the bundle holds no text for it; export it again with --include-content"
 _FORGOTTEN_THERE = (
@@ -83,12 +83,10 @@ class BundleReconciler(Reconciler):
 
     def _was_forgotten(self, entry: Entry, record: Bundled) -> bool:
         store = self._store
-        keys = {
-            memories.text_key(store, entry.namespace, it.content.body) for it in record.revisions
-        }
         ids = (record.key, entry.origin.item_id or "")
         return any(memories.is_forgotten(store, it) for it in ids) or any(
-            tombstones.has_text(store, key) for key in keys
+            denials.is_forgotten(store, record.key, entry.namespace, it.content)
+            for it in record.revisions
         )
 
     def _bury(self, item_id: str, memory: Memory | None) -> None:
@@ -142,7 +140,8 @@ class BundleReconciler(Reconciler):
         if candidate.status != "pending" or not ours:
             return False
         if candidate.action == "add":
-            return not any(map(outweighs_approval, candidate.findings))
+            findings = (*candidate.findings, *denials.against(self._store, candidate))
+            return not any(map(outweighs_approval, findings))
         return self._needs_only_approval(candidate)
 
 

@@ -11,7 +11,7 @@ from memsteward_syncd.exchange.importing.feed import Feed, Outcome, Remark, Repo
 from memsteward_syncd.exchange.importing.survey import Entry
 from memsteward_syncd.exchange.records import Place
 from memsteward_syncd.gates import is_risk
-from memsteward_syncd.governance import decisions, intake, review
+from memsteward_syncd.governance import decisions, denials, intake, review
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, Submission
 from memsteward_syncd.store import candidates, memories, origins
@@ -145,6 +145,7 @@ class Reconciler:
             (target and target.revision) == candidate.target_revision
             and all(memory and memory.status == "active" for memory in needed)
             and not any(outweighs_approval(finding) for finding in candidate.findings)
+            and not denials.against(self._store, candidate)
         )
 
     def _own_memory(self, origin: Origin) -> Memory | None:

@@ -16,7 +16,7 @@ from memsteward_syncd.operations import syncing
 from memsteward_syncd.operations.recovery import backups
 from memsteward_syncd.operations.recovery.adoption import Adopted
 from memsteward_syncd.operations.recovery.takeover import take_over
-from memsteward_syncd.store import audit, candidates, memories, tombstones
+from memsteward_syncd.store import audit, candidates, denials, memories, tombstones
 from memsteward_syncd.store.database import Store
 
 
@@ -95,8 +95,7 @@ def _carry_erasures(current: Store, incoming: Host) -> None:
     with incoming.store.transaction():
         for memory_id in tombstones.ids(current):
             erasure.erase(incoming.steward, memory_id)
-        for text_key in tombstones.text_keys(current):
-            tombstones.add_text(incoming.store, text_key)
+        denials.merge(incoming.store, denials.hash_keys(current), denials.every(current))
 
 
 def _move_aside(home: Home) -> Path:

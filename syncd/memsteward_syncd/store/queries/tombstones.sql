@@ -17,12 +17,3 @@ ORDER BY t.id;
 
 -- name: count
 SELECT count(*) FROM tombstones;
-
--- name: add_text
-INSERT OR IGNORE INTO forgotten_texts (text_key) VALUES (:text_key);
-
--- name: has_text
-SELECT 1 FROM forgotten_texts WHERE text_key = :text_key;
-
--- name: text_keys
-SELECT text_key FROM forgotten_texts;
