@@ -2,116 +2,252 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-ObservedKind = Literal["decision", "lesson", "preference", "commitment"]
+ObservedKind = Literal["decision", "lesson", "preference", "commitment", "fact"]
+# `advice` counts once the user has accepted it. `order` is what a user tells an agent in passing.
+Force = Literal["statement", "advice", "order"]
 
 _LONGEST_SENTENCE = 600
 
 
+class Judgement(NamedTuple):
+    kind: ObservedKind
+    # From 2 to 5.
+    priority: int
+    force: Force
+
+
 @dataclass(frozen=True)
-class Cue:
+class _Cue:
     kind: ObservedKind
     # 3 for what was said outright, 2 for what the wording implies.
     weight: int
     pattern: re.Pattern[str]
-    # An assistant's "I prefer" or "never do this" is not the user's wish.
-    user_only: bool = False
+    # An assistant's "I prefer" is not the user's wish, and a user's "it fails because" is a guess.
+    speaker: Literal["user", "assistant", "either"] = "either"
+    force: Force = "statement"
 
 
-def _cue(kind: ObservedKind, weight: int, *patterns: str, user_only: bool = False) -> Cue:
-    return Cue(kind, weight, re.compile("|".join(patterns), re.IGNORECASE), user_only)
+def any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-_DUE = (
-    r"\b(?:(?:by|before|on|until|this|next) (?:the )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-    r"|week|month|sprint|quarter|release|end of|eod|\d{4}-\d\d|\d\d?(?:st|nd|rd|th)\b"
-    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d)|tomorrow|tonight)"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = (
+    rf"(?:\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b\d{{4}}-\d\d-\d\d|\b{_MONTH} +\d"
+    rf"|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}\b|\bthe \d\d?(?:st|nd|rd|th)\b|\btomorrow"
+    r"|\btonight"
+    r"|\b\d\d?[./]\d\d?[./]\d{2,4}\b|\bend of (?:the )?\w+|\beod\b"
+    r"|\b(?:this|next) (?:week|month|sprint|quarter|release))"
 )
+_FAULT = r"(?:bugs?|issues?|problems?|cause|culprit|blocker|constraint|limitation|gotcha|mismatch)"
+_FAILS = (
+    r"(?:fail(?:s|ed|ing|ures?)|crash(?:es|ed|ing)|br(?:oke|oken|eaks)|flaky|hangs|hung|blank"
+    r"|tim(?:ed|es|ing) out|reject(?:s|ed)|throws|errors?|(?:is|was|does|did)(?:n't| not) work\w*)"
+)
+_OPENER = r"^(?:(?:and|also|but|so|ok|okay|please|pls|just|no|nope|wait|actually|hey)\b[,.!]? *)*"
+
 _CUES = (
-    _cue(
+    _Cue(
         "decision",
         3,
-        r"^(?:final )?decision\s*[:—-]|^decided\b|\b(?:the|our) decision (?:is|was)\b",
-        r"\b(?:we|i|team)(?:'ve| have| has| had)?(?: \w+ly| all| also)? "
-        r"(?:decided|agreed|chose|chosen|settled on|opted|standardi[sz]ed on)\b",
-        r"決定|决定|選定|选定",
+        any_of(
+            r"^(?:final |key |design )?decision\s*[:—-]|^decided\b|\b(?:the|our) decision (?:is"
+            r"|was)\b",
+            r"\b(?:we|i|team)(?:'ve| have| has| had)?(?: \w+ly| all| also)? "
+            r"(?:decided|agreed|chose|chosen|settled on|opted|standardi[sz]ed on)\b",
+            r"\bdecisions? (?:locked(?: in)?|made|confirmed):",
+            r"(?:我們|我们|我|最終|最终|已)(?:決定|决定|選定|选定)|(?:結論|结论)[:：].{8}",
+        ),
     ),
-    _cue(
+    _Cue(
         "lesson",
         3,
-        r"^(?:lessons?(?: learn(?:ed|t))?|gotcha|pitfall|caveat|til|takeaway|warning)\s*[:—-]",
-        r"\b(?:root cause|the lesson|(?:we|i)(?:'ve| have)? learn(?:ed|t))\b",
-        r"教訓|教训|根本原因|踩坑",
+        any_of(
+            r"^(?:lessons?(?: learn(?:ed|t))?|gotcha|pitfall|caveat|til|takeaway|warning)\s*[:—-]",
+            r"\b(?:root cause|the lesson|(?:we|i)(?:'ve| have)? learn(?:ed|t))\b",
+            rf"\b(?:found|fixed|hit|spotted|caught|exposed|revealed|uncovered)\b[^:.]{{0,40}}"
+            rf"\b{_FAULT}\b[^:.]{{0,60}}(?::| —) \S",
+            rf"\b{_FAULT} (?:surfaced|appeared|remains|is clear)(?::| —) \S",
+            r"^(?:found it|the cause|cause|diagnosis|why it (?:failed|broke))(?::| [—-]) \S",
+            r"教訓|教训|根本原因|踩坑|根因",
+        ),
     ),
-    _cue(
+    _Cue(
         "preference",
         3,
-        r"^preference\s*:|\b(?:i|we)(?:'d| would)?(?: \w+ly| always| much)? (?:prefer|rather)\b",
-        r"\b(?:from now on|going forward|in (?:the )?future,|(?:my|our) preference)",
-        r"偏好|我(?:比較|比较|更)?喜[歡欢]|以[後后](?:都|請|请)",
-        user_only=True,
+        any_of(
+            r"^preference\s*:|\b(?:i|we)(?:'d| would)?(?: \w+ly| always| much)? (?:prefer"
+            r"|rather)\b",
+            r"\b(?:from now on|going forward|in (?:the )?future,|(?:my|our) preference)",
+            r"偏好|我(?:比較|比较|更)?喜[歡欢]|以[後后](?:都|請|请)",
+        ),
+        "user",
     ),
-    _cue(
+    _Cue(
         "commitment",
         3,
-        r"^(?:todo|action item|follow[- ]up|commitment)\s*:",
-        r"\b(?:i|we) (?:promised?|commit(?:ted)? to)\b",
-        rf"(?:\bwill|'ll|\bgoing to|\b(?:i|we) (?:need|have) to|\bdue|\bdeadline)\b.*{_DUE}",
-        r"承諾|承诺|我[會会].*(?:明天|下[週周]|之前)",
+        any_of(
+            r"^(?:todo|action item|follow[- ]up|commitment)\s*:",
+            r"\b(?:i|we) (?:promised?|commit(?:ted)? to)\b",
+            rf"(?:\bwill|'ll|\bgoing to|\b(?:needs?|ha(?:ve|s)) to|\bmust)\b.*"
+            rf"\b(?:by|before|on|until|(?=tomorrow|tonight|this|next)) ?{_DAY}",
+            rf"\b(?:deadline|due(?! to)|cut-?off|(?:code|feature) freeze|completion date"
+            rf"|(?:closes?|launch(?:es)?|ships?|go(?:es)? live) (?:on|by|is))\b.{{0,60}}{_DAY}",
+            r"承諾|承诺|我[會会].*(?:明天|下[週周]|之前)|截止.*\d",
+        ),
     ),
-    _cue(
+    _Cue(
         "decision",
         2,
-        r"\b(?:let's|we(?:'ll| will|'re| are)?)(?: going to)? "
-        r"(?:go with|going with|went with|stick with|sticking with|switch(?:ed|ing)? to|adopt)",
-        r"\b(?:let's|we(?:'ll| will)?) (?:use|keep)\b.*\b(?:instead of|rather than|because|over)\b",
-        r"改用|採用|采用",
+        any_of(
+            r"\b(?:let's|lets|we(?:'ll| will|'re| are)?)(?: going to| just)? "
+            r"(?:go with|going with|went with|stick with|sticking with|switch(?:ed|ing)? to|adopt)",
+            r"\b(?:let's|we(?:'ll| will)?) (?:use|keep)\b.*\b(?:instead of|rather than|because"
+            r"|over)\b",
+            r"\bi (?:went with|picked|kept|used)\b.*\b(?:instead of|rather than)\b.*\b(?:because"
+            r"|since)",
+            r"(?:改用|採用|采用).{6}",
+        ),
     ),
-    _cue("decision", 2, r"\b(?:let's|we(?:'ll| will)) use\b", user_only=True),
-    _cue(
+    _Cue(
+        "decision",
+        2,
+        any_of(
+            r"\b(?:let's|lets|we(?:'ll| will)) use\b|\bi (?:choose|pick|(?:will|'ll) go with)\b",
+            rf"{_OPENER}(?:go with|stick (?:with|to)|switch (?:back )?to)\b",
+        ),
+        "user",
+    ),
+    _Cue(
         "lesson",
         2,
-        r"\b(?:(?<!how it )turn(?:s|ed) out|(?:was|were|is) caused by)\b",
-        r"\b(?:the (?:fix|workaround|culprit) (?:was|is))\b",
-        r"\bthe (?:bug|problem|issue|cause) was\b|^(?:beware|watch out)\b",
-        r"\b(?:fail(?:s|ed)|crash(?:es|ed)|br(?:oke|eaks)|flaky|hangs|timed out)\b"
-        r".*\b(?:because|unless)\b",
-        r"原因是|解[決决](?:方法|辦法|办法)",
+        any_of(
+            r"\b(?:(?<!how it )turn(?:s|ed) out|(?:was|were|is|are) caused by)\b",
+            r"\bthe (?:fix|workaround|culprit) (?:was|is)\b",
+            r"\bthe (?:bug|problem|issue|cause) was\b|^(?:beware|watch out)\b",
+            r"\b(?:fail(?:s|ed)|crash(?:es|ed)|br(?:oke|eaks)|flaky|hangs|timed out)\b"
+            r".*\b(?:because|unless)\b",
+            r"原因是|解[決决](?:方法|辦法|办法)",
+        ),
     ),
-    _cue(
+    _Cue(
+        "lesson",
+        2,
+        any_of(
+            rf"\bthe (?:real |actual |main |underlying |core )?{_FAULT}(?: here)?(?: is\b|:) ?\S",
+            rf"\b{_FAILS}\b.*\b(?:because|due to|c(?:omes?|ame) from)\b",
+            r"\b(?:which|that|this)(?:'s| is| was)? (?:why|explains|caus(?:es|ed|ing))\b.*\w",
+            r"\bwhich (?:breaks|broke)\b|\b(?:docs?|documentation|spec) (?:confirms?|says?):",
+            # An obstacle, and the way around it.
+            r", so (?:i|we)(?:'m|'re|'ll|'ve| am| will)? (?:\w+ly )?"
+            r"(?:(?:switch|mov|fall|fell|pinn?|downgrad)\w* (?:\S+ ){0,4}?(?:to|back)\b"
+            r"|.*\binstead\b)",
+        ),
+        "assistant",
+    ),
+    _Cue(
         "preference",
         2,
-        r"^(?:(?:and|also|please|you should|you must),? )*(?:always|never(?! mind)|don't ever)\b",
-        r"^(?:please )?remember(?: that| to|:)|\bi (?:always|never) (?:want|use)\b",
-        r"\bi (?:don't like|dislike|hate|like (?:to|my|it when))\b",
-        r"永[遠远]不要|一律",
-        user_only=True,
+        any_of(
+            r"^(?:(?:and|also|please|you should|you must),? )*(?:always|never(?! mind)"
+            r"|don't ever)\b",
+            r"^(?:please )?remember(?: that| to|:)|\bi (?:always|never) (?:want|use)\b",
+            r"\bi (?:don't like|dislike|hate|like (?:to|my|it when))\b",
+            r"永[遠远]不要|一律",
+        ),
+        "user",
+    ),
+    _Cue(
+        "preference",
+        2,
+        any_of(
+            rf"{_OPENER}(?:don'?t|do not|stop \w+ing|avoid|no more|no need (?:to|for))\b"
+            r"(?! (?:know|worry|think|understand|see|forget|get)\b)",
+            rf"{_OPENER}(?:use|keep|put|call it|name it)\b.*\b(?:instead|not|rather than|only)\b",
+            rf"{_OPENER}(?:only (?:use|touch|change|edit|work)|focus (?:only )?on)\b",
+            r"\bleave\b.{1,40}\b(?:alone|as is|untouched|to me)\b",
+            r"\bi(?:'ll| will| can) (?:handle|take care of|do\b.*\bmyself)",
+            r"\b(?:ask|check with|tell) me\b.{0,30}\b(?:before|first)\b",
+            r"\bi (?:don'?t|do not) want\b|\bi (?:already )?(?:said|told you)\b",
+            r"\b(?:we|i) (?:don'?t|do not|never|only|no longer) (?:use|support|allow|deploy"
+            r"|commit)\b",
+            r"\b(?:we(?:'re| are)? (?:use|using|on)|should (?:be|use)|it'?s)\b[^,]{2,40}, not\b",
+            r"^(?:no|nope|wrong|actually)[,.!] .*\b(?:use[sd]?|should|must|is|are|lives?|runs?)\b",
+            r"^(?:請|请)?(?:不要|別|别|不准|禁止)",
+        ),
+        "user",
+        "order",
+    ),
+    _Cue(
+        "decision",
+        3,
+        any_of(
+            r"\b(?:my |^)(?:recommendation|pick|suggestion|proposal)(?: is\b|:)"
+            r"|^recommended\b.{0,20}:",
+            r"\bi(?:'d| would)?(?: \w+ly)? (?:recommend|suggest|propose)\b",
+            r"\bi(?:'d| would) (?:go with|use|keep|pick|choose|call|avoid|leave|stick|store"
+            r"|build)\b",
+            r"\bthe (?:best|right|simplest|safest|cleanest) (?:option|approach|choice|fit) is\b",
+            r"我建[議议]",
+        ),
+        "assistant",
+        "advice",
     ),
 )
-_UNSETTLED = re.compile(
-    r"[?？][\"')]*$|^(?:if|suppose|imagine|what if|once)\b"
-    r"|\b(?:maybe|perhaps|might|probably|not sure|i wonder)\b"
-    r"|\b(?:(?:not|n't|never) (?:yet )?(?:decided|agreed))\b"
-    r"|\b(?:find|investigate|look for|identify|check)(?:ing)? (?:the|a) root cause"
-    r"|\b(?:found|identified|confirmed|understand|see|know|have) the (?:\w+ )?root cause"
-    r"(?: now| here| of (?:the|this)(?: \w+){1,2})?\W*$"
-    r"|也[許许]|可能|[還还][沒没]",
-    re.IGNORECASE,
+_UNSETTLED = any_of(
+    r"[?？][\"')]*$|^(?:if|suppose|imagine|what if|once|let me|want me)\b",
+    r"\b(?:maybe|perhaps|might|probably|possibly|likely|not sure|i wonder|i suspect|could be)\b",
+    r"\b(?:not|n't|never) (?:yet )?(?:decided|agreed)\b",
+    r"\b(?:find|investigate|look for|identify|check|isolate)(?:ing)? (?:the|a) root cause",
+    r"\b(?:check|see|verify|confirm|determine)(?:ing)? (?:if|whether)\b",
+    r"也[許许]|可能|[還还][沒没]|如果",
 )
-_REASON = re.compile(r"\b(?:because|since|so that|otherwise)\b|因[為为]", re.IGNORECASE)
+# True of one run, and of no use to the next.
+_PASSING = any_of(
+    r"\b(?:in|from) this (?:session|environment|execution mode|turn|shell|chat)\b",
+    r"\b(?:the|my|this) sandbox\b|\bsandboxed\b|\bmy (?:curl|command|script|search|patch)\b",
+    r"\b(?:a typo|(?:one|an?|compile|syntax|lint|type) errors? in)\b",
+)
+_FOR_NOW = any_of(r"\b(?:yet|for now|right now|this time|at the moment|just yet)\b")
+# It promises a cause, which the next sentence gives.
+_ANNOUNCEMENT = any_of(
+    r"\b(?:found|identified|confirmed|understand|see|know|have|got) the (?:\w+ )?"
+    r"(?:root cause|cause|bug|issue|problem|culprit)"
+    r"(?: now| here| of (?:the|this)(?: \w+){1,2})?\W*$",
+    r"^(?:found it|root cause(?: found| confirmed| identified)?)\W*$",
+    rf"^(?:the|that's the) (?:root |real )?{_FAULT}(?: is (?:clear|this|simple|here))?\W*$",
+)
+_REASON = any_of(r"\b(?:because|since|so that|otherwise)\b|因[為为]")
 _HAN = re.compile("[\u3040-\u9fff]")
 
 
-def judge(sentence: str, *, by_user: bool) -> tuple[ObservedKind, int] | None:
-    """The sentence's kind and its priority from 2 to 5, if it is worth remembering."""
-    plain = sentence.replace("’", "'").replace("*", "")
-    words = len(plain.split()) + len(_HAN.findall(plain)) // 2
-    if words < 4 or len(plain) > _LONGEST_SENTENCE or plain.endswith(":"):
+def plainly(sentence: str) -> str:
+    return sentence.replace("’", "'").replace("*", "")
+
+
+def length_in_words(text: str) -> int:
+    return len(text.split()) + len(_HAN.findall(text)) // 2
+
+
+def announces_a_cause(sentence: str) -> bool:
+    return _ANNOUNCEMENT.search(plainly(sentence)) is not None
+
+
+def is_unsettled(sentence: str) -> bool:
+    plain = plainly(sentence)
+    return bool(_UNSETTLED.search(plain) or _PASSING.search(plain))
+
+
+def judge(sentence: str, *, by_user: bool) -> Judgement | None:
+    """None unless the sentence is worth remembering."""
+    plain, other = plainly(sentence), "assistant" if by_user else "user"
+    if length_in_words(plain) < 4 or len(plain) > _LONGEST_SENTENCE or plain.endswith((":", "：")):
         return None
-    for cue in _CUES:
-        if (by_user or not cue.user_only) and cue.pattern.search(plain):
-            if _UNSETTLED.search(plain):
-                return None
-            return cue.kind, cue.weight + by_user + bool(_REASON.search(plain))
-    return None
+    cue = next((cue for cue in _CUES if cue.speaker != other and cue.pattern.search(plain)), None)
+    if cue is None or is_unsettled(plain) or announces_a_cause(plain):
+        return None
+    if cue.force == "order" and _FOR_NOW.search(plain):
+        return None
+    return Judgement(cue.kind, cue.weight + by_user + bool(_REASON.search(plain)), cue.force)

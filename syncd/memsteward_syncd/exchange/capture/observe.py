@@ -1,18 +1,20 @@
 """Turns a transcript into a few records that cite their lines. The transcript is not kept."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 from memsteward.models import Sensitivity
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
-from memsteward_syncd.exchange.capture.rules import Observation, observe_by_rules
+from memsteward_syncd.exchange.capture.observation import Observation
+from memsteward_syncd.exchange.capture.rules import observe_by_rules
 from memsteward_syncd.exchange.capture.transcripts import (
     TRANSCRIPT_SUFFIXES,
     Heard,
     Turn,
     read_transcript,
+    turns_of,
 )
 from memsteward_syncd.exchange.importing.feed import Feed
 from memsteward_syncd.exchange.parsing.fields import build_record
@@ -22,7 +24,20 @@ from memsteward_syncd.exchange.records import Failure, Item, Place, Skipped
 from memsteward_syncd.home.errors import HostError
 
 DEFAULT_LIMIT = 10
+# How far before its new lines a growing transcript is read, for what they accept or take back.
+_CONTEXT_LINES = 2_000
 NO_CONVERSATION = "holds no conversation in a known format"
+
+
+def observe_messages(
+    messages: Iterable[Mapping[str, object]], endpoint: Endpoint | None = None
+) -> list[Observation]:
+    """What a list of `{role, content}` holds that is worth proposing, in the order it was said.
+
+    Secrets are masked. Raises HostError if the endpoint fails.
+    """
+    found = (endpoint.observe if endpoint else observe_by_rules)(turns_of(messages))
+    return _distinct(one for one in found if one.reversed_by is None)
 
 
 def observed_feed(root: Path, items: list[Item]) -> Feed:
@@ -34,7 +49,11 @@ def observed_feed(root: Path, items: list[Item]) -> Feed:
 
 def transcript_files(root: Path) -> Iterator[Path | Skipped | Failure]:
     for found in walk(root, tool_folder) if root.is_dir() else [root]:
-        if isinstance(found, Path) and found != root and found.suffix not in TRANSCRIPT_SUFFIXES:
+        if (
+            isinstance(found, Path)
+            and found != root
+            and found.suffix.lower() not in TRANSCRIPT_SUFFIXES
+        ):
             yield Skipped(Place(display_name(found, root)), "not a transcript")
         else:
             yield found
@@ -65,44 +84,68 @@ class Observer:
                 yield found
 
     def read(self, path: Path, name: str, lines: range | None = None) -> Iterator[Item]:
-        faults: list[Item] = []
-        spoken = False
+        """`lines` are the new ones of a transcript that was observed before."""
+        faults: list[Failure | Skipped] = []
+        spoken, since, read = False, lines.start if lines else 0, lines
         find = self.endpoint.observe if self.endpoint else observe_by_rules
+        if lines and not self.endpoint:
+            read = range(since - _CONTEXT_LINES, lines.stop)
         try:
-            turns = _turns(read_transcript(path, name, lines), faults)
+            turns = _turns(read_transcript(path, name, read), faults)
             for number, said in groupby(turns, key=lambda turn: turn.conversation):
                 spoken = True
                 where = f", conversation {number}" if number else ""
-                yield from self._best(find(said), name, where)
+                yield from self._items(list(find(said)), name, where, since)
         except OSError as error:
             faults.append(Failure(Place(name), error.strerror or str(error)))
-        yield from faults
+        yield from (fault for fault in faults if (fault.place.line or since) >= since)
         if not spoken and not faults and lines is None:
             yield Skipped(Place(name), NO_CONVERSATION)
 
-    def _best(self, found: Iterable[Observation], name: str, where: str) -> Iterator[Item]:
-        distinct: dict[str, Observation] = {}
-        for observation in found:
-            distinct.setdefault(observation.text.casefold(), observation)
+    def _items(self, found: list[Observation], name: str, where: str, since: int) -> Iterator[Item]:
+        standing = [one for one in found if one.reversed_by is None]
         # Of equals, what was said later is more likely to still hold.
-        ranked = sorted(distinct.values(), key=lambda one: (-one.priority, -one.turns[0].line))
+        ranked = sorted(
+            _distinct(one for one in standing if one.turns[-1].line >= since),
+            key=lambda one: (-one.priority, -one.turns[0].line),
+        )
         for observation in ranked[: self.limit]:
-            values = {
-                "id": observation.text.casefold(),
-                "body": observation.text,
-                "source": f"{name}:{_lines(observation)}{where}",
-                "kind": observation.kind,
-                "layer": "L2" if observation.kind == "commitment" else "L3",
-                "tags": ["observed", f"priority:{_priority_name(observation.priority)}"],
-                "sensitivity": self.sensitivity,
-                "created_at": observation.turns[0].at,
-            }
-            yield attempt(build_record, values.copy, Place(name, observation.turns[0].line))
+            yield self._record(observation, name, where)
         if (left := len(ranked) - self.limit) > 0:
             yield Skipped(Place(name + where), f"{left} more of lower priority; raise --limit")
+        for one in found:
+            if one.reversed_by is None or one.text in {kept.text for kept in standing}:
+                continue
+            if one.turns[-1].line < since <= one.reversed_by.line:
+                # An earlier look proposed it.
+                yield self._record(one, name, where)
+            elif one.reversed_by.line >= since:
+                place = Place(name + where, one.turns[0].line)
+                yield Skipped(place, f"taken back in line {one.reversed_by.line}")
+
+    def _record(self, observation: Observation, name: str, where: str) -> Item:
+        values = {
+            "id": observation.text.casefold(),
+            "body": observation.text,
+            "source": f"{name}:{_lines(observation)}{where}",
+            "kind": observation.kind,
+            "layer": "L2" if observation.kind == "commitment" else "L3",
+            "tags": ["observed", f"priority:{_priority_name(observation.priority)}"],
+            "sensitivity": self.sensitivity,
+            "created_at": observation.turns[0].at,
+            "rejected": observation.reversed_by is not None,
+        }
+        return attempt(build_record, values.copy, Place(name, observation.turns[0].line))
 
 
-def _turns(heard: Iterable[Heard], faults: list[Item]) -> Iterator[Turn]:
+def _distinct(found: Iterable[Observation]) -> list[Observation]:
+    distinct: dict[str, Observation] = {}
+    for observation in found:
+        distinct.setdefault(observation.text.casefold(), observation)
+    return list(distinct.values())
+
+
+def _turns(heard: Iterable[Heard], faults: list[Failure | Skipped]) -> Iterator[Turn]:
     for entry in heard:
         if isinstance(entry, Turn):
             yield entry

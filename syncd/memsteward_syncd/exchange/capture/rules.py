@@ -2,9 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
-from memsteward_syncd.exchange.capture.cues import ObservedKind, judge
+from memsteward_syncd.exchange.capture.cues import (
+    Force,
+    Judgement,
+    announces_a_cause,
+    any_of,
+    is_unsettled,
+    judge,
+    length_in_words,
+    plainly,
+)
+from memsteward_syncd.exchange.capture.observation import Observation
+from memsteward_syncd.exchange.capture.personal import answer_about_oneself, facts_about_oneself
+from memsteward_syncd.exchange.capture.reversals import Ledger
 from memsteward_syncd.exchange.capture.transcripts import Turn
 from memsteward_syncd.gates import redact_secrets
 from memsteward_syncd.text.sentences import split_sentences
@@ -15,45 +27,124 @@ _CODE_OR_QUOTE = re.compile(
 # A long line that stops in mid-sentence was wrapped.
 _WRAP = re.compile(r"\n(?<=[^\n]{59}[^\s.!?:]\n)[ \t]*(?=[a-z])")
 _LEADING_MARK = re.compile(r"^\s*(?:[-*+#]+|\d+[.)])\s+")
+_LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\((?!https?:)[^()\n]{1,500}\)")
 # Such a sentence means little without the one before it.
 _REFERS_BACK = re.compile(r"(?i)(?:so,? |and )?(?:it|this|that|they|the (?:fix|workaround))\b")
+_REMEDY = any_of(
+    r"^(?:the fix|fix(?:ed)?\b|disabled\b|(?:so |since .*, )?i(?:'m| am|'ll| will|'ve| have)? "
+    r"(?:now )?(?:deriv|switch|replac|disabl|us|mak|mov|pinn?|dropp?|chang|wrapp?)(?:e|ed|ing)?\b)"
+)
+_ACCEPTANCE = any_of(
+    r"^\W*(?:y|yes|yep|yeah|yup|ok(?:ay)?|sure|agreed?|approved?|great|perfect|good|lgtm|go"
+    r"|proceed)\b",
+    r"\b(?:go ahead|go for it|do (?:it|that)|(?:sounds|looks) (?:good|great|right)|makes sense)\b",
+    r"\b(?:implement|apply|build|execute|follow|go with) (?:it|that|this|(?:the|your|this) \w+)",
+    r"\blet'?s (?:do|go)\b|^(?:好|可以|同意|沒問題|没问题|開始|开始|就這樣|就这样)",
+)
+_OBJECTION = any_of(
+    r"^\W*(?:no|nope|nah)\b|\b(?:but|instead|rather|don't|not that)\b|[?？]|不要|不行"
+)
 _QUOTED_LIMIT = 400
-
-
-@dataclass(frozen=True)
-class Observation:
-    kind: ObservedKind
-    text: str
-    # From 1 to 5, the most worth keeping.
-    priority: int
-    turns: tuple[Turn, ...]
+# The orders in a prompt this long are the terms of one task.
+_BRIEF_CHARACTERS = 800
 
 
 def sentences(line: str) -> list[str]:
     return split_sentences(_LEADING_MARK.sub("", line))
 
 
-def observe_by_rules(turns: Iterable[Turn]) -> Iterator[Observation]:
+def observe_by_rules(conversation: Iterable[Turn]) -> Iterator[Observation]:
+    """What one conversation settled. What it later took back comes with `reversed_by`."""
+    turns = list(conversation)
+    ledger, advice, asked = Ledger(), list[Observation](), ""
+    at_work = _is_about_code(turns)
     for turn in turns:
+        paragraphs = _paragraphs(turn.text)
+        found = list(_observations(turn, paragraphs, asked, at_work))
         # Most turns hold nothing, and looking for secrets costs more than looking for cues.
-        if next(_observations(turn, turn.text), None):
-            yield from _observations(turn, redact_secrets(turn.text))
+        if found and (cleaned := redact_secrets(turn.text)) != turn.text:
+            found = list(_observations(turn, _paragraphs(cleaned), asked, at_work))
+        said = [sentence for paragraph in paragraphs for sentence in paragraph]
+        ledger.hear(turn, said)
+        if turn.role == "user":
+            for offered in advice if _accepts(said) else ():
+                ledger.add(replace(offered, turns=(*offered.turns, turn)))
+            advice = []
+        for observation, force in found:
+            (advice.append if force == "advice" else ledger.add)(observation)
+        asked = redact_secrets(said[-1]) if said and turn.role != "user" and not at_work else ""
+    return iter(ledger.observations)
 
 
-def _observations(turn: Turn, text: str) -> Iterator[Observation]:
-    for line in _WRAP.sub(" ", _CODE_OR_QUOTE.sub("", text)).split("\n"):
-        held, before = None, ""
-        for sentence in sentences(line):
-            judged = judge(sentence, by_user=turn.role == "user")
-            continues = _REFERS_BACK.match(sentence) and len(before) < _QUOTED_LIMIT
-            if held and continues and judged and judged[0] == held.kind:
-                before = f"{before} {sentence}"
-                held = Observation(held.kind, before, max(held.priority, judged[1]), (turn,))
+def _is_about_code(turns: list[Turn]) -> bool:
+    """There, "I ran it" and "my page is blank" tell of the task, not of the person."""
+    answers = [turn.text for turn in turns if turn.role != "user"]
+    return 5 * sum("`" in text for text in answers) > len(answers)
+
+
+def _accepts(said: list[str]) -> bool:
+    opening = plainly(" ".join(said[:2]))[:300]
+    return bool(_ACCEPTANCE.search(opening)) and not _OBJECTION.search(opening)
+
+
+def _paragraphs(text: str) -> list[list[str]]:
+    prose = _LINK.sub(r"\1", _WRAP.sub(" ", _CODE_OR_QUOTE.sub("", text))).replace("**", "")
+    paragraphs: list[list[str]] = []
+    for said in filter(None, map(sentences, prose.split("\n"))):
+        if paragraphs and announces_a_cause(paragraphs[-1][-1]):
+            paragraphs[-1] += said
+        else:
+            paragraphs.append(said)
+    return paragraphs
+
+
+def _observations(
+    turn: Turn, paragraphs: list[list[str]], asked: str, at_work: bool
+) -> Iterator[tuple[Observation, Force]]:
+    by_user, is_brief = turn.role == "user", len(turn.text) > _BRIEF_CHARACTERS
+    for said in paragraphs:
+        rest = list(said)
+        for text, (kind, priority, force) in _statements(said, by_user):
+            personal = by_user and kind == "preference" and not at_work
+            if personal and facts_about_oneself([text], only_lasting=False):
                 continue
-            context = f"{before} " if continues and not held else ""
-            if held:
-                yield held
-            before = f"{context}{sentence}".strip() if judged else sentence
-            held = Observation(judged[0], before, judged[1], (turn,)) if judged else None
+            rest = [sentence for sentence in rest if sentence not in text]
+            if force != "order":
+                yield Observation(kind, text, priority, (turn,)), force
+            elif not is_brief:
+                yield Observation(kind, f"The user said: {text}", priority, (turn,)), force
+        if by_user and not (at_work and is_brief):
+            facts = facts_about_oneself(rest, only_lasting=at_work)
+            for kind, text in facts or answer_about_oneself(asked, turn.text, rest):
+                yield Observation(kind, text, 3, (turn,)), "statement"
+
+
+def _statements(said: list[str], by_user: bool) -> Iterator[tuple[str, Judgement]]:
+    """A paragraph's judged sentences, each with the neighbours that it needs to stand alone."""
+    text, held, before = "", None, ""
+    for sentence in said:
+        judged = judge(sentence, by_user=by_user) or _announced(before, sentence)
+        continues = _REFERS_BACK.match(sentence)
+        if held and len(text) < _QUOTED_LIMIT:
+            remedy = held.kind == "lesson" and _REMEDY.match(plainly(sentence))
+            if remedy or (continues and judged and judged.kind == held.kind):
+                text, held = f"{text} {sentence}", max(held, judged or held, key=_priority)
+                continue
         if held:
-            yield held
+            yield text, held
+        needs_context = continues and not held and len(before) < _QUOTED_LIMIT
+        text = f"{before} {sentence}".strip() if needs_context else sentence
+        held, before = judged, sentence
+    if held:
+        yield text, held
+
+
+def _announced(before: str, sentence: str) -> Judgement | None:
+    said_outright = length_in_words(sentence) > 5 and not sentence.endswith(":")
+    if announces_a_cause(before) and said_outright and not is_unsettled(sentence):
+        return Judgement("lesson", 3, "statement")
+    return None
+
+
+def _priority(judged: Judgement) -> int:
+    return judged.priority

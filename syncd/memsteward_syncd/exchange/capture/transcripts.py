@@ -1,10 +1,11 @@
 """What was said in a conversation, without tool calls, their results or injected context."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from io import StringIO
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, TextIO
@@ -37,6 +38,9 @@ _OPENING_TAG = re.compile(rf"<({_TAG_NAME})(?: [^<>\n]*)?>")
 _CLOSING_TAG = re.compile(rf"</({_TAG_NAME})>")
 _INJECTED_OPENINGS = ("# AGENTS.md instructions", "[Request interrupted")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_PLAN_TAG = re.compile(r"</?proposed_plan>")
+# Records in which Codex and Claude Code repeat what was said.
+_ECHOES = ("event_msg", "compacted", "api-request", "api-request-blob")
 _MESSAGE_LISTS = ("messages", "chat_messages")
 
 
@@ -70,6 +74,13 @@ def read_transcript(path: Path, name: str, lines: range | None = None) -> Iterat
             yield Failure(Place(name, error.line), str(error))
 
 
+def turns_of(messages: Iterable[Mapping[str, object]]) -> Iterator[Turn]:
+    """A list of `{role, content}`. A turn's `line` is its place in the list, from 1."""
+    for place, message in enumerate(messages, 1):
+        if turn := _turn(dict(message), place, 0):
+            yield turn
+
+
 def _holds_an_array(path: Path, encoding: str) -> bool:
     with open_text(path, encoding) as file:
         return Cursor(file).peek() == "["
@@ -95,24 +106,38 @@ def _conversation(cursor: Cursor, name: str, numbers: Iterator[int]) -> Iterator
     if cursor.peek() != "{":
         cursor.value()
         return
-    line, rest = cursor.line, {}
+    line, rest, nodes = cursor.line, {}, {}
     for member in cursor.members():
         following = cursor.peek()
-        if (member in _MESSAGE_LISTS and following == "[") or (member, following) == (
-            "mapping",
-            "{",
-        ):
+        if member in _MESSAGE_LISTS and following == "[":
             number = next(numbers)
-            for _ in cursor.elements() if following == "[" else cursor.members():
-                yield from _heard(cursor.value(), name, number)
+            for value in cursor.values():
+                yield from _heard(value, name, number)
+        elif (member, following) == ("mapping", "{"):
+            nodes = {key: cursor.value() for key in cursor.members()}
         elif (member, following) == ("conversations", "["):
             for value in cursor.values():
                 yield from _heard(value, name, next(numbers))
         else:
             with suppress(UnreadableError):
                 rest[member] = cursor.value().parse()
-    if turn := _turn(rest, line, 0):
+    if nodes:
+        number = next(numbers)
+        for value in _shown_branch(nodes, rest.get("current_node")):
+            yield from _heard(value, name, number)
+    elif turn := _turn(rest, line, 0):
         yield turn
+
+
+def _shown_branch(nodes: dict[str, Value], last: object) -> list[Value]:
+    """ChatGPT keeps every edited and regenerated message. The user saw one path through them."""
+    if not isinstance(last, str) or last not in nodes:
+        return list(nodes.values())
+    path: dict[str, Value] = {}
+    while isinstance(last, str) and last in nodes and last not in path:
+        path[last] = nodes[last]
+        last = nodes[last].peek_object().get("parent")
+    return list(reversed(path.values()))
 
 
 def _heard(value: Value, name: str, conversation: int) -> Iterator[Heard]:
@@ -124,6 +149,13 @@ def _heard(value: Value, name: str, conversation: int) -> Iterator[Heard]:
     except UnreadableError as error:
         yield Failure(Place(name, error.line or value.line), str(error))
         return
+    if isinstance(entry.get("mapping"), dict) and value.text:
+        number = conversation or value.line
+        for heard in _conversation(Cursor(StringIO(value.text)), name, count(number)):
+            yield replace(heard, line=value.line) if isinstance(heard, Turn) else heard
+        return
+    if str(entry.get("type")) in _ECHOES:
+        return
     listed = next((entry[key] for key in _MESSAGE_LISTS if type(entry.get(key)) is list), None)
     for message in [entry] if listed is None else listed:
         number = conversation or (0 if listed is None else value.line)
@@ -132,20 +164,45 @@ def _heard(value: Value, name: str, conversation: int) -> Iterator[Heard]:
 
 
 def _turn(entry: dict[str, Any], line: int, conversation: int) -> Turn | None:
-    # Codex also writes each message as an `event_msg`, which would count it twice.
-    if any(entry.get(flag) for flag in _NOT_SPOKEN) or entry.get("type") == "event_msg":
+    if any(entry.get(flag) for flag in _NOT_SPOKEN):
         return None
+    if aside := _said_aside(entry):
+        return Turn("user", aside, line, conversation, _when(entry, entry))
     inner = (entry.get(key) for key in ("message", "payload"))
     message = next((found for found in inner if isinstance(found, dict)), entry)
+    if _member(message, "metadata").get("is_visually_hidden_from_conversation"):
+        return None
     author = message.get("role") or message.get("sender") or message.get("author")
     author = author.get("role") if isinstance(author, dict) else author
     role = _ROLES.get(squeeze(author or entry.get("type")))
     if role is None or message.get("recipient", "all") != "all":
         return None
     spoken = _texts(message.get("content")) or _texts(message.get("text"))
-    kept = (_own_words(text) for text in spoken if not text.startswith(_INJECTED_OPENINGS))
+    kept = (
+        _own_words(_PLAN_TAG.sub("", text))
+        for text in spoken
+        if not text.startswith(_INJECTED_OPENINGS)
+    )
     text = _COLOUR_CODE.sub("", "\n\n".join(kept)).strip()
     return Turn(role, text, line, conversation, _when(entry, message)) if text else None
+
+
+def _said_aside(entry: dict[str, Any]) -> str:
+    """What a Claude Code user types while the agent works, or picks from its questions."""
+    queued = _member(entry, "attachment")
+    if queued.get("type") == "queued_command":
+        return _own_words("\n\n".join(_texts(queued.get("prompt")))).strip()
+    answers = _member(_member(entry, "toolUseResult"), "answers")
+    return "\n".join(
+        f"Decision: {str(answer).removesuffix(' (Recommended)')} "
+        f"(the user's answer to: {re.sub(r'[.!?]+(?= |$)', ';', question[:300]).rstrip(';')})."
+        for question, answer in answers.items()
+    )
+
+
+def _member(holder: dict[str, Any], name: str) -> dict[str, Any]:
+    found = holder.get(name)
+    return found if isinstance(found, dict) else {}
 
 
 def _own_words(text: str) -> str:
