@@ -13,6 +13,7 @@ from memsteward_syncd.store.database import Store
 from memsteward_syncd.sync.step import Moved, Step
 
 if TYPE_CHECKING:
+    from memsteward_syncd.gates.judges import Judge
     from memsteward_syncd.models.embedding import Embedder
 
 
@@ -35,6 +36,7 @@ class Host:
             policy=lambda: Policy.load(home.policy),
             publishing=self.publishing,
             embedder=lambda: embedder or configured_embedder(home),
+            judge=lambda: configured_judge(home),
             actor=actor or operator_name(),
         )
 
@@ -81,3 +83,10 @@ def _embedder_for(home: Home, *_settings: object) -> "Embedder":
     from memsteward_syncd.models.embedding import load_embedder
 
     return load_embedder(home)
+
+
+def configured_judge(home: Home) -> "Judge":
+    from memsteward_syncd.gates.judges import choose_judge
+    from memsteward_syncd.models.judging.settings import JudgeSettings
+
+    return choose_judge(JudgeSettings.load(home))

@@ -10,7 +10,10 @@ import string
 from pathlib import Path
 
 from memsteward_syncd.domain.proposal import Proposal
-from memsteward_syncd.gates import Neighbour, compare, inspect
+from memsteward_syncd.gates import Neighbour, inspect
+from memsteward_syncd.gates.judges import choose_judge
+from memsteward_syncd.governance.comparing import with_embedder
+from memsteward_syncd.models.judging.settings import JudgeSettings
 
 ALONE = ("secret", "personal_data", "injection", "quality", "harmless")
 PAIRED = ("conflict", "duplicate", "compatible")
@@ -45,7 +48,8 @@ def gates_alone(body):
     return {finding.gate for finding in inspect(Proposal(body=body, source="test"))}
 
 
-def gates_paired(pairs, embedder):
+def gates_paired(pairs, embedder, judge=None):
+    compare = with_embedder(judge or choose_judge(JudgeSettings()), embedder).compare
     pairs = [pair.split(" || ") for pair in pairs]
     vectors = embedder.embed([text for pair in pairs for text in pair])
     cosines = (vectors[::2] * vectors[1::2]).sum(axis=1).tolist()
@@ -55,10 +59,10 @@ def gates_paired(pairs, embedder):
     ]
 
 
-def outcomes(part, label, embedder):
+def outcomes(part, label, embedder, judge=None):
     """Each case with the gates that stopped it."""
     texts = cases(part, label)
-    found = gates_paired(texts, embedder) if label in PAIRED else map(gates_alone, texts)
+    found = gates_paired(texts, embedder, judge) if label in PAIRED else map(gates_alone, texts)
     return list(zip(texts, found, strict=True))
 
 

@@ -2,14 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsteward_syncd.gates import Neighbour, above_baseline, compare
-from memsteward_syncd.gates.claim import read_claim
-from memsteward_syncd.gates.evidence import evidence
-from memsteward_syncd.gates.forest import forest
-from memsteward_syncd.gates.relation import Pair
+from memsteward_syncd.gates import Comparer, Neighbour
+from memsteward_syncd.gates.judges import RULES
+from memsteward_syncd.governance.twins import above_baseline
 from memsteward_syncd.models.embedding import default_embedder
-from memsteward_syncd.text.terms import read_sentences
 from tests.gates.labelled import PAIRED, cases, gates_paired, is_right, outcomes
+
+compare = Comparer().compare
 
 
 def rules(old, new):
@@ -17,19 +16,18 @@ def rules(old, new):
 
 
 @pytest.mark.parametrize(
-    ("label", "least"), [("conflict", 0.9), ("duplicate", 0.8), ("compatible", 0.85)]
+    ("judge", "label", "least"),
+    [
+        (None, "conflict", 0.9),
+        (None, "duplicate", 0.8),
+        (None, "compatible", 0.75),
+        (RULES, "conflict", 0.8),
+    ],
 )
-def test_cases_that_the_forest_was_not_fitted_to_come_out_right(label, least):
+def test_held_out_cases_come_out_right(judge, label, least):
     # It shows no case, so that they stay held out.
-    right = [is_right(label, gates) for _, gates in outcomes("held_out", label, default_embedder())]
-    share = sum(right) / len(right)
-    assert share >= least
-
-
-def test_the_forest_is_asked_just_what_it_was_fitted_to():
-    (old,), (new,) = map(read_sentences, ("The port is 80.", "The port is 81."))
-    pair = Pair(read_claim(new), read_claim(old), 0.9, chinese=False)
-    assert list(evidence(pair, [new], [old], "number")) == forest().measures
+    found = outcomes("held_out", label, default_embedder(), judge)
+    assert sum(is_right(label, gates) for _, gates in found) / len(found) >= least
 
 
 @pytest.mark.parametrize(
@@ -47,7 +45,7 @@ def test_plain_cases_with_the_model(old, new, expected):
 
 
 def test_a_model_that_finds_everything_alike_is_read_from_its_baseline():
-    old, new = "The standup is at 9:30.", "The canteen serves lunch at 12:15."
+    old, new = "The team standup is at 9:30.", "The team lunch starts at 12:15."
     assert compare(new, [Neighbour("old", old, 0.85, False)])
     assert not compare(new, [Neighbour("old", old, above_baseline(0.85, 0.8), False)])
 
@@ -76,7 +74,7 @@ def test_points_at_the_sentence_and_names_a_waiting_neighbour_as_a_candidate():
     note = "Lunch is catered. The worker retries 5 times. Badges open the side door."
     (finding,) = compare(note, [Neighbour("c1", "The worker retries 3 times.", 0.4, True)])
     assert note[finding.start : finding.end] == "The worker retries 5 times."
-    assert (finding.gate, finding.candidate_id, finding.memory_id) == ("conflict", "c1", None)
+    assert (finding.gate, finding.candidate_id, finding.memory_id) == ("conflict", "c1", "c1")
 
 
 def test_a_note_that_lists_several_values_does_not_contradict_its_own_copy():

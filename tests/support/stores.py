@@ -11,6 +11,7 @@ from tests.support.hub import NAMESPACE
 def new_steward(root):
     """Its gates compare by wording, since it has no embedder."""
     from memsteward_syncd.domain.publication import EVERYTHING
+    from memsteward_syncd.gates.judges import RULES
     from memsteward_syncd.governance.policy import Policy
     from memsteward_syncd.governance.steward import Steward
     from memsteward_syncd.home import Home
@@ -20,7 +21,12 @@ def new_steward(root):
     with closing(Store(home.store)) as store:
         store.connection.execute("PRAGMA synchronous = OFF")
         yield Steward(
-            store, lambda: Policy.load(home.policy), lambda: EVERYTHING, lambda: None, "operator"
+            store,
+            lambda: Policy.load(home.policy),
+            lambda: EVERYTHING,
+            lambda: None,
+            lambda: RULES,
+            "operator",
         )
 
 

@@ -137,3 +137,5 @@ class Finding(BaseModel):
     field: str | None = None
     start: int | None = None
     end: int | None = None
+    # The judge is sure enough of this conflict or repeat for a preset to act on it.
+    sure: bool | None = None

@@ -1,21 +1,31 @@
 """The duplicate and conflict gates: a candidate against the memories nearest to it."""
 
+import math
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from memsteward_syncd.domain.proposal import Finding
-from memsteward_syncd.gates.odds import Verdict, reconsider
-from memsteward_syncd.gates.relation import Relation, relate
-from memsteward_syncd.text.terms import Sentence, read_sentences
+from memsteward_syncd.gates.judges import RULES, Judge, Verdict
+from memsteward_syncd.gates.relation import Pair
+from memsteward_syncd.gates.versions import requirements_differ
+from memsteward_syncd.text.terms import Sentence, joined, read_sentences
 
 _FINDINGS_PER_GATE = 3
-# These bounds keep the work linear in the length of both texts.
+# These bounds keep the work linear in the length of both texts, and the same in any store.
 _PARTNERS = 2
 _COMMON_TERM = 12
 _READ_OF_FURTHER = 20_000
+_MOST_EMBEDDED = 6
+_MOST_JUDGED = 4
+# Texts of up to so many words are also read as one statement.
+_SHORT = 45
 # The share of a text's terms that must be in sentences that the other text repeats.
 _REPEATED = 0.7
+# A pointer to further reading, a question, or the words that lead up to a sample.
+_STATES_NOTHING = re.compile(r"^\W*(?i:see|refer|read more|check ?out)\b|\]\(|[:?]$")
 
 _DIFFERENCES = {
     "number": "a number differs",
@@ -31,138 +41,180 @@ _DIFFERENCES = {
 class Neighbour:
     id: str
     body: str
-    # The cosine of the two embeddings, if both have one; see `above_baseline`.
+    # The cosine of the two embeddings, counted from the model's baseline, if both have one.
     similarity: float | None
     # It is a candidate that awaits review, not a memory.
     waiting: bool
 
 
-def above_baseline(cosine: float | None, baseline: float) -> float | None:
-    """Some models give unrelated texts a high cosine. The gates expect 0 for those."""
-    return None if cosine is None else (cosine - baseline) / (1 - baseline)
+@dataclass(frozen=True)
+class Comparer:
+    judge: Judge = RULES
+    # The similarity of each pair of texts.
+    measure: Callable[[Sequence[tuple[str, str]]], Sequence[float | None]] | None = None
+    # To an embedding model that reads only English, any two other texts look alike.
+    is_multilingual: Callable[[], bool] = bool
+
+    def compare(self, body: str, neighbours: Sequence[Neighbour]) -> list[Finding]:
+        """Conflicts, then repeats; at most one for each neighbour. Give the nearest first."""
+        ours = _Text(body) if neighbours else None
+        if ours is None or not ours.sentences:
+            return []
+        nearest, *further = neighbours
+        read = [nearest, *(replace(it, body=it.body[:_READ_OF_FURTHER]) for it in further)]
+        texts = [(it, theirs) for it in read if (theirs := _Text(it.body)).sentences]
+        conflicts: dict[str, Finding] = {}
+        repeats = {
+            it.id: _finding(Verdict("same"), it, ours.whole)
+            for it, theirs in texts
+            if not ours.is_read_whole_with(theirs) and ours.is_repeated_by(theirs)
+        }
+        for it, theirs in texts:
+            if ours.short and theirs.short and requirements_differ(body, it.body):
+                conflicts[it.id] = _finding(Verdict("number"), it, ours.whole)
+        for neighbour, pair in self._closest_pairs(ours, texts):
+            settled = neighbour.id in conflicts and pair.new is not ours.whole
+            verdict = None if settled else self.judge.verdict(pair)
+            if verdict and verdict.relation != "same":
+                # Replacing a note for one of its sentences would lose the others.
+                whole = pair.old.text == neighbour.body.strip()
+                sure = verdict._replace(sure=verdict.sure and whole)
+                conflicts[neighbour.id] = _finding(sure, neighbour, pair.new)
+            elif verdict and pair.new is ours.whole:
+                repeats[neighbour.id] = _finding(verdict, neighbour, pair.new)
+        others = [found for other, found in repeats.items() if other not in conflicts]
+        return [*conflicts.values()][:_FINDINGS_PER_GATE] + others[:_FINDINGS_PER_GATE]
+
+    def _closest_pairs(
+        self, ours: "_Text", texts: Sequence[tuple[Neighbour, "_Text"]]
+    ) -> list[tuple[Neighbour, Pair]]:
+        matches = [match for it, theirs in texts for match in ours.matches(it, theirs)]
+        parts = sorted((it for it in matches if not it.whole), key=lambda it: -it.shared)
+        parts = parts[:_MOST_EMBEDDED]
+        if self.measure and parts:
+            measured = self.measure([(it.new.text, it.old.text) for it in parts])
+            parts = [it._replace(cosine=cos) for it, cos in zip(parts, measured, strict=True)]
+        pairs = [
+            (it.neighbour, Pair(it.new, it.old, self._cosine(it), it.doubt))
+            for it in (*(it for it in matches if it.whole), *parts)
+            if Pair.is_worth_reading(it.new, it.old, self._cosine(it))
+        ]
+        return sorted(pairs, key=lambda it: -it[1].promise())[:_MOST_JUDGED]
+
+    def _cosine(self, match: "_Match") -> float:
+        english = match.new.language == match.old.language == "english"
+        return match.cosine if match.cosine and (english or self.is_multilingual()) else 0.0
 
 
-def compare(body: str, neighbours: Sequence[Neighbour]) -> list[Finding]:
-    """Conflicts, then paraphrases; at most one for each neighbour. Give the nearest first."""
-    if not neighbours:
-        return []
-    sentences = read_sentences(body)
-    places: dict[str, list[int]] = defaultdict(list)
-    for place, sentence in enumerate(sentences):
-        for term in sentence.terms:
-            places[term].append(place)
-    nearest, *further = neighbours
-    read = [nearest, *(replace(it, body=it.body[:_READ_OF_FURTHER]) for it in further)]
-    findings = [finding for it in read if (finding := _judge(sentences, places, it))]
-    conflicts = [finding for finding in findings if finding.gate == "conflict"]
-    duplicates = [finding for finding in findings if finding.gate == "duplicate"]
-    return conflicts[:_FINDINGS_PER_GATE] + duplicates[:_FINDINGS_PER_GATE]
+class _Match(NamedTuple):
+    neighbour: Neighbour
+    new: Sentence
+    old: Sentence
+    # Both are whole texts, not sentences out of them.
+    whole: bool
+    cosine: float | None = None
+    doubt: float = 0.0
+
+    @property
+    def shared(self) -> float:
+        ours, theirs = self.new.terms, self.old.terms
+        return 2 * len(ours & theirs) / (len(ours) + len(theirs)) - self.doubt
 
 
-def _judge(
-    ours: Sequence[Sentence], places: dict[str, list[int]], neighbour: Neighbour
-) -> Finding | None:
-    theirs = read_sentences(neighbour.body)
-    if not ours or not theirs:
-        return None
-    # The default model reads no Chinese: to it, any two Chinese texts look alike.
-    chinese = any(sentence.chinese for sentence in (*ours, *theirs))
-    similarity = None if chinese else neighbour.similarity
-    verdict = reconsider(ours, theirs, similarity, _by_rules(ours, places, theirs, similarity))
-    if verdict is None:
-        return None
-    relation, sentence = verdict
-    first, last = (ours[0], ours[-1]) if relation == "same" else (sentence, sentence)
-    return _finding(relation, neighbour, first.start, last.end)
+class _Text:
+    def __init__(self, body: str) -> None:
+        self.sentences = read_sentences(body)
+        if self.sentences:
+            self.whole = joined(body, self.sentences)
+            self.short = len(self.sentences) == 1 or len(self.whole.words) <= _SHORT
+        self._places: dict[str, list[int]] = defaultdict(list)
 
+    def is_read_whole_with(self, theirs: "_Text") -> bool:
+        return all(text.short and len(text.sentences) <= 3 for text in (self, theirs))
 
-def _by_rules(
-    ours: Sequence[Sentence],
-    places: dict[str, list[int]],
-    theirs: Sequence[Sentence],
-    similarity: float | None,
-) -> Verdict | None:
-    single = len(ours) == len(theirs) == 1
-    strict = len(ours) > 1 and len(theirs) > 1
-    repeated: set[Sentence] = set()
-    for our, their in _pairs(ours, places, theirs):
-        translated = our.chinese != their.chinese
-        relation = relate(our, their, similarity if single else None, strict or translated)
-        if relation == "same":
-            repeated.add(our)
-        elif relation and (single or _can_conflict(our, ours, their, theirs)):
-            return Verdict(relation, our)
-    size = sum(len(sentence.terms) for sentence in ours)
-    if sum(len(sentence.terms) for sentence in repeated) >= _REPEATED * size or (
-        not single and _retells(ours, theirs, similarity)
-    ):
-        return Verdict("same", ours[0])
-    return None
+    def matches(self, neighbour: Neighbour, theirs: "_Text") -> Iterator[_Match]:
+        counts = len(self.sentences), len(theirs.sentences)
+        if self.is_read_whole_with(theirs):
+            yield _Match(neighbour, self.whole, theirs.whole, True, neighbour.similarity)
+        if counts == (1, 1):
+            return
+        # Among many sentences some are alike by chance.
+        doubt = 0.06 * max(0, math.log2(counts[0] * counts[1]) - 4)
+        for new, old in self._partners(theirs):
+            match = _Match(neighbour, new, old, False, None, doubt)
+            if new.words != old.words and match.shared > 0 and self._on_one_topic(new, old, theirs):
+                yield match
 
+    def is_repeated_by(self, theirs: "_Text") -> bool:
+        repeated = {
+            new
+            for new, old in self._partners(theirs)
+            if len(new.terms - old.terms) <= len(new.terms) / 4
+            and Pair.is_worth_reading(new, old, 0)
+            and Pair(new, old, 0).relation() == "same"
+        }
+        size = sum(len(sentence.terms) for sentence in self.sentences)
+        return sum(len(sentence.terms) for sentence in repeated) >= _REPEATED * size
 
-def _pairs(
-    ours: Sequence[Sentence], places: dict[str, list[int]], theirs: Sequence[Sentence]
-) -> Iterator[tuple[Sentence, Sentence]]:
-    """Each of their sentences with those of ours that share the most terms with it."""
-    if len(ours) == len(theirs) == 1:
-        yield ours[0], theirs[0]
-        return
-    # What both texts say word for word cannot be what they disagree about.
-    our_words, their_words = ({s.words: s for s in text} for text in (ours, theirs))
-    for their in their_words.values():
-        if twin := our_words.get(their.words):
-            yield twin, their
-            continue
-        shared: dict[int, int] = defaultdict(int)
-        for term in their.terms:
-            for place in places.get(term, ())[:_COMMON_TERM]:
-                shared[place] += 1
-        for place in sorted(shared, key=lambda place: (-shared[place], place))[:_PARTNERS]:
-            if shared[place] >= 2 and not their.apart and ours[place].words not in their_words:
-                yield ours[place], their
+    def _partners(self, theirs: "_Text") -> Iterator[tuple[Sentence, Sentence]]:
+        """Each of their sentences with those of ours that share the most terms with it."""
+        ours = self.sentences
+        if not self._places:
+            self._by_words = {sentence.words: sentence for sentence in ours}
+            for place, sentence in enumerate(ours):
+                for term in sentence.terms:
+                    self._places[term].append(place)
+        # What both texts say word for word cannot be what they disagree about.
+        their_words = {sentence.words: sentence for sentence in theirs.sentences}
+        for their in their_words.values():
+            if twin := self._by_words.get(their.words):
+                yield twin, their
+                continue
+            shared: dict[int, int] = defaultdict(int)
+            for term in () if their.apart else their.terms:
+                for place in self._places.get(term, ())[:_COMMON_TERM]:
+                    shared[place] += 1
+            for place in sorted(shared, key=lambda place: (-shared[place], place))[:_PARTNERS]:
+                if ours[place].words not in their_words:
+                    yield ours[place], their
 
-
-def _can_conflict(
-    our: Sentence, ours: Sequence[Sentence], their: Sentence, theirs: Sequence[Sentence]
-) -> bool:
-    """A sentence such as "It listens on port 80" takes its subject from its note's opening."""
-    if our.apart or their.apart:
-        return False
-    one, other = ours[0].terms, theirs[0].terms
-    if len(ours) == 1 or len(theirs) == 1:
-        opening, whole = (one, other) if len(ours) > 1 else (other, one)
-        named = bool((opening - (our.terms & their.terms)) & whole)
-        return named or not (_borrows(our) or _borrows(their))
-    if one <= other or other <= one or our is ours[0]:
-        return True
-    return not _borrows(our) and (len(our.terms) > 4 or not one & other)
+    def _on_one_topic(self, new: Sentence, old: Sentence, theirs: "_Text") -> bool:
+        """A sentence such as "It listens on port 80" takes its subject from its note's opening."""
+        if new.apart or any(_STATES_NOTHING.search(it.text) for it in (new, old)):
+            return False
+        one, other = self.sentences[0].terms, theirs.sentences[0].terms
+        if not (_borrows(new) or _borrows(old)) or one <= other or other <= one:
+            return True
+        if len(self.sentences) > 1 and len(theirs.sentences) > 1:
+            return False
+        return bool((one & other) - (new.terms & old.terms))
 
 
 def _borrows(sentence: Sentence) -> bool:
-    return sentence.words[0].term in ("it", "they", "he", "she", "它", "他", "她")
+    return sentence.words[0].term in ("it", "they", "he", "she", "this", "that", "它", "他", "她")
 
 
-def _retells(ours: Sequence[Sentence], theirs: Sequence[Sentence], cosine: float | None) -> bool:
-    """The same content, cut into sentences differently."""
-    one, other = (frozenset().union(*(s.terms for s in text)) for text in (ours, theirs))
-    if any(term[0].isdigit() for term in one - other):
-        return False
-    overlap = 2 * len(one & other) / (len(one) + len(other))
-    return overlap >= 0.8 or (cosine is not None and cosine >= 0.82 and cosine + overlap >= 1.4)
-
-
-def _finding(relation: Relation, neighbour: Neighbour, start: int, end: int) -> Finding:
-    other = "a candidate that awaits review" if neighbour.waiting else "an existing memory"
-    same = relation == "same"
-    return Finding(
+def _finding(verdict: Verdict, neighbour: Neighbour, about: Sentence) -> Finding:
+    same = verdict.relation == "same"
+    found = Finding(
         gate="duplicate" if same else "conflict",
-        message=f"The body says the same as {other}, in other words."
-        if same
-        else f"The body seems to contradict {other}: {_DIFFERENCES[relation]}.",
-        memory_id=None if neighbour.waiting else neighbour.id,
-        candidate_id=neighbour.id if neighbour.waiting else None,
-        rule="paraphrase" if same else relation,
+        message="",
+        rule="paraphrase" if same else verdict.relation,
         field="body",
-        start=start,
-        end=end,
+        start=about.start,
+        end=about.end,
+        sure=verdict.sure or None,
     )
+    return naming(found, neighbour)
+
+
+def naming(finding: Finding, neighbour: Neighbour) -> Finding:
+    """A conflict or repeat, worded for what its neighbour is now."""
+    other = "a candidate that awaits review" if neighbour.waiting else "an existing memory"
+    if finding.gate == "duplicate":
+        message = f"The body says the same as {other}, in other words."
+    else:
+        message = f"The body seems to contradict {other}: {_DIFFERENCES[str(finding.rule)]}."
+    # A waiting candidate's id is the one that its memory will have.
+    named = {"memory_id": neighbour.id, "candidate_id": neighbour.id if neighbour.waiting else None}
+    return finding.model_copy(update={"message": message, **named})

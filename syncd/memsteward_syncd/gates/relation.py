@@ -4,12 +4,15 @@ A contrast or a denial is a conflict if the rest is about the same thing. The th
 on the tuning cases, with the default embedding model.
 """
 
+import re
+from functools import cached_property
 from typing import Literal
 
-from memsteward_syncd.gates.claim import Claim, Run, read_claim, role, sorts_of
+from memsteward_syncd.gates.claim import Run, read_claim, role, sorts_of
 from memsteward_syncd.gates.difference import Difference, same_frame, weight
 from memsteward_syncd.text.lexicon import lexicon
 from memsteward_syncd.text.terms import Sentence
+from memsteward_syncd.text.words import read_words
 
 Relation = Literal["same", "number", "date", "name", "negation", "opposite", "statement"]
 
@@ -28,29 +31,113 @@ _NEEDED = {
 }
 # The overlap that settles any of them for a sentence out of a longer English text.
 _NEEDED_WITHOUT_COSINE = 0.72
-
-
-def relate(one: Sentence, other: Sentence, cosine: float | None, strict: bool) -> Relation | None:
-    """`strict`: nothing but a contrast may differ, because there is little else to go by."""
-    shared = len(one.terms & other.terms)
-    fewest, most = sorted((len(one.terms), len(other.terms)))
-    if shared < (0.5 * most if strict else 0.3 * fewest) and (cosine or 0) < 0.5:
-        return None
-    if most - shared > _MOST_DIFFERENCES:
-        return None
-    pair = Pair(read_claim(one), read_claim(other), cosine or 0, one.chinese and other.chinese)
-    relation = pair.relation()
-    if strict and relation != "same" and (weight(pair.shared) < 2 or sum(pair.unexplained()) >= 1):
-        return None
-    return relation
+# As in "Lint: ruff check" and "`timeout` - seconds to wait".
+_LABEL = re.compile(r"\W*+([^:\n]{1,70}?)(?: \([^()]{1,60}\))?[*`']{0,3}(?::\**| [–—-]) ")
+# As a label these name no subject.
+_REMARKS = {"note", "correction", "update", "important", "warning", "fyi", "decision", "reminder"}
 
 
 class Pair(Difference):
-    def __init__(self, one: Claim, other: Claim, cosine: float, chinese: bool) -> None:
-        super().__init__(one, other, cosine)
-        self.chinese = chinese
+    """A new statement beside a stored one. A cosine of 0 means that there is none."""
+
+    def __init__(self, new: Sentence, old: Sentence, cosine: float, doubt: float = 0.0) -> None:
+        super().__init__(read_claim(new), read_claim(old), cosine)
+        self.new, self.old, self.doubt = new, old, doubt
+        self.chinese = new.language == old.language == "chinese"
+
+    @staticmethod
+    def is_worth_reading(new: Sentence, old: Sentence, cosine: float) -> bool:
+        shared = len(new.terms & old.terms)
+        fewest, most = sorted((len(new.terms), len(old.terms)))
+        return (shared >= 0.3 * fewest or cosine >= 0.45) and most - shared <= _MOST_DIFFERENCES
+
+    def closeness(self) -> float:
+        """How likely both are about one point. Long statements differ for many reasons."""
+        length = min(12, max(0, len(self.new.terms) - 6, len(self.old.terms) - 6))
+        likeness = self.cosine + self.overlap() / 2
+        return likeness - 0.025 * length + 0.15 * self.reports_a_change() - self.doubt
+
+    def reports_a_change(self) -> bool:
+        fresh = role("news").intersection(self.one.order).difference(self.other.order)
+        return bool(fresh) or " now " in f" {self.new.text.lower().rstrip('.')} "
+
+    def promise(self) -> float:
+        """Which pairs to judge first."""
+        return (self.closeness() if self.cosine else self.overlap()) + 0.3 * bool(self.relation())
+
+    def names_another_thing(self) -> bool:
+        """Beyond doubt: two entries of a list, two environments, two things that one supports."""
+        if self._labels_differ():
+            return True
+        # "A black dog" picks out nothing, as "the Leeds office" does.
+        if self.one.order[0] in role("indefinites") or self.one.words[0].kind == "quantity":
+            return len(self.contrasts) > 1 and self._other_subject()
+        return any(contrast.compatible for contrast in self.contrasts)
+
+    def seems_another_thing(self) -> bool:
+        indefinite = self.one.order[0] in role("indefinites") and self.overlap() >= 0.65
+        return not indefinite and (self._other_subject() or self._aspects_differ())
+
+    def shares_little(self) -> bool:
+        """Only whom they are about, or a few words out of many."""
+        named = {word.term for word in self.one.words if word.kind == "name"}
+        longest = max(len(self.new.terms), len(self.old.terms))
+        topic = self.shared - named - set(self.one.order[:1])
+        return self.overlap() < 0.45 and (longest > 5 or not topic) and not self.reports_a_change()
+
+    def difference(self) -> Relation:
+        """What to call it, given that they conflict."""
+        if (ruling := self.relation()) and ruling != "same":
+            return ruling
+        if self.contrasts:
+            return self.contrasts[0].kind
+        return "negation" if self._denials() % 2 else "statement"
+
+    def has_one_value(self) -> bool:
+        """Nothing suggests that both can be true, as they can with likes and allergies."""
+        if self._denials() % 2:
+            return self._one_contains_the_other()
+        return "also" not in self.one.order and not self.adds(self.one.order)
+
+    def adds_detail(self) -> bool:
+        """Folding the new statement would lose a name, a figure or several words."""
+        particulars = [word.term for word in self.one.words if word.kind in ("name", "quantity")]
+        # In the same order: the model overlooks who does what to whom.
+        stored = iter(self.other.order)
+        return not all(term in stored for term in particulars) or self.unexplained()[0] > 3
+
+    def converts_a_figure(self) -> bool:
+        """They differ only as "one year" and "12 months" do, which a model takes for a change."""
+        ours, theirs = (re.findall(r"\d+", it.text) for it in (self.new, self.old))
+        return set(ours) != set(theirs) and not self.contrasts and sum(self.unexplained()) < 1
+
+    def says_word_for_word(self) -> bool:
+        ours, theirs = (
+            [word.term for word in it.words if word.term not in ("a", "the", ",")]
+            for it in (self.new, self.old)
+        )
+        return ours == theirs
+
+    def _labels_differ(self) -> bool:
+        labels = []
+        for sentence in (self.new, self.old):
+            found = _LABEL.match(sentence.text)
+            if found and found[1].lower() not in _REMARKS:
+                labels.append({w.term for w in read_words(found[1]) if w.kind != "function"})
+        return len(labels) == 2 and labels[0] != labels[1]
 
     def relation(self) -> Relation | None:
+        return self._ruling
+
+    @cached_property
+    def _ruling(self) -> Relation | None:
+        # Word lists alone translate, so nothing but a contrast may differ.
+        translated = self.new.language != self.old.language
+        relation = None if self._labels_differ() else self._relation()
+        unsure = weight(self.shared) < 2 or sum(self.unexplained()) >= 1
+        return None if translated and unsure and relation != "same" else relation
+
+    def _relation(self) -> Relation | None:
         values = [contrast for contrast in self.contrasts if contrast.kind != "opposite"]
         opposed = len(self.contrasts) - len(values)
         if self._other_subject() or self._aspects_differ():
@@ -73,22 +160,6 @@ class Pair(Difference):
         denied = values[0].kind == "name" and self.one.denials(self.shared)
         return values[0].kind if not denied and self._same_topic() else None
 
-    def signs(self) -> dict[str, bool]:
-        """The outcome of each test that `relation` goes by."""
-        opposed = sum(contrast.kind == "opposite" for contrast in self.contrasts)
-        return {
-            "other_subject": self._other_subject(),
-            "aspects_differ": self._aspects_differ(),
-            "reversed": self._reversed(),
-            "denied": self._denials() % 2 == 1,
-            "turned": (opposed + self._denials()) % 2 == 1,
-            "substitutes": self._substitutes(),
-            "only_a_subject": self._shares_only_a_subject(),
-            "one_word_swapped": self._one_word_swapped(),
-            "contained": self._one_contains_the_other(),
-            "figures_differ": self._figures_differ(),
-        }
-
     def _agree_on(self, question: str) -> bool:
         overlap, in_chinese, likeness = _NEEDED[question]
         if not self.cosine:
@@ -109,7 +180,7 @@ class Pair(Difference):
         )
         # With a head in common: the read timeout, the timeout for Stripe.
         distant = self.cosine < 0.7 if head else 0 < self.cosine < 0.5
-        unlike = distant and not self.chinese and not self._has_rivals()
+        unlike = distant and not self.chinese and not self.has_rivals()
         for ours, theirs in self.open_runs():
             places = {ours.place, theirs.place}
             if _abbreviates(ours, theirs) or self._inside_one_word(ours, theirs):
@@ -135,7 +206,7 @@ class Pair(Difference):
                 return True
         return False
 
-    def _has_rivals(self) -> bool:
+    def has_rivals(self) -> bool:
         """Each names another tool of one sort."""
         return any(it.kind == "name" and not it.guessed for it in self.contrasts)
 
@@ -155,7 +226,7 @@ class Pair(Difference):
             groups.append(role("aspects"))
         return any(left & group and right & group for group in groups)
 
-    def _substitutes(self) -> bool:
+    def substitutes(self) -> bool:
         """Different words in the same frame: "supports IPv6" and "supports webhooks"."""
         return any(
             same_frame(ours, theirs)
@@ -173,7 +244,7 @@ class Pair(Difference):
     def _denies_the_same(self, by_opposites: bool) -> bool:
         if not by_opposites:
             synonymous = self.cosine >= _SYNONYMOUS and not self.adds(self.one.order)
-            if (self._substitutes() and not synonymous) or self._shares_only_a_subject():
+            if (self.substitutes() and not synonymous) or self._shares_only_a_subject():
                 return False
         return self._one_contains_the_other() or self._agree_on("same statement")
 
@@ -211,7 +282,7 @@ class Pair(Difference):
         anchored = said >= 2 or any(not self.shared.isdisjoint(subject) for subject in subjects)
         if all(contrast.guessed for contrast in self.contrasts):
             return self._names_fill_one_slot(anchored)
-        rivals = self._has_rivals()
+        rivals = self.has_rivals()
         if self._one_contains_the_other() or (
             anchored and self.cosine >= (0.33 if rivals else 0.5)
         ):
@@ -275,7 +346,7 @@ class Pair(Difference):
     def _same_meaning(self) -> bool:
         if sum(self.unexplained()) < 1:
             return bool(self.shared)
-        if self._shares_only_a_subject() or (self._substitutes() and self.cosine < 0.82):
+        if self._shares_only_a_subject() or (self.substitutes() and self.cosine < 0.82):
             return False
         new_figure, old_figure = (
             any(w.kind == "quantity" and w.value > 1 and w.dimension != "period" for w in side)

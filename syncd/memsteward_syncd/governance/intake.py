@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from uuid import UUID
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Agent, Candidate
 from memsteward_syncd.gates import is_risk
-from memsteward_syncd.governance import decisions, denials
+from memsteward_syncd.governance import comparing, decisions, denials
 from memsteward_syncd.governance.agents import ensure_namespace
 from memsteward_syncd.governance.policy import Rules, Standing
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.governance.submissions import Prepared, Submission, has_secret, prepare
+from memsteward_syncd.governance.submissions import Prepared, Submission, draft, has_secret, prepare
 from memsteward_syncd.governance.twins import Twins
 from memsteward_syncd.home import clock
 from memsteward_syncd.store import agents, candidates, memories
+from memsteward_syncd.store.database import Store
 
 POLICY_ACTOR = "policy"
 
@@ -25,6 +27,7 @@ def submit(steward: Steward, submissions: Sequence[Submission]) -> list[Candidat
 
 def decide(steward: Steward, batch: Sequence[Prepared]) -> list[Candidate]:
     """Decide in order, in one transaction. An id that is known keeps its first decision."""
+    batch = comparing.ahead(steward, batch)
     intake = _Intake(steward)
     with steward.store.transaction():
         return [
@@ -42,6 +45,7 @@ class _Intake:
         self.publishing = steward.publishing()
         self.rules: dict[str, Rules] = {}
         self.approved_today: dict[str, int] = {}
+        self.positions: dict[str, int] = {}
 
     def decide(self, prepared: Prepared) -> Candidate:
         submission = prepared.submission
@@ -72,9 +76,16 @@ class _Intake:
         overridden = submission.approve and not any(
             is_risk(finding) or finding.gate == "policy" for finding in findings
         )
+        if twins.space not in self.positions:
+            self.positions[twins.space] = self.store.neighbours.position(twins.space)
         if not overridden:
-            findings += twins.similar(prepared.vector, prepared.model, prepared.baseline)
             findings += self._policy_holds(submission, twins.agent, rules)
+            similar = self._similar(prepared, twins, rules)
+            passes = submission.via == "hub" and rules.approves([*findings, *similar])
+            if passes and rules.fold_repeats and (repeat := _sure_repeat(similar, twins)):
+                twin_id, changes = str(repeat.memory_id), {"findings": (repeat,)}
+                return decisions.fold(self.automatic, candidate, twin_id, rules.version, **changes)
+            findings = sorted([*findings, *similar], key=lambda finding: finding.gate == "policy")
         if candidate.action == "add":
             self.store.neighbours.put(
                 candidate.id,
@@ -94,26 +105,22 @@ class _Intake:
             return decisions.approve(self.automatic, candidate, rules.version)
         return decisions.hold(self.automatic, candidate, rules.version)
 
+    def _similar(self, prepared: Prepared, twins: Twins, rules: Rules) -> list[Finding]:
+        # That a correction differs from what it corrects is no news.
+        corrected = str(twins.content.supersedes) if rules.own_corrections else None
+        return [
+            found
+            for found in comparing.standing(twins, prepared, self.positions[twins.space])
+            if found.memory_id != corrected
+            and not twins.differs_by_tags_alone(str(found.memory_id))
+        ]
+
     def _receive(self, prepared: Prepared) -> Candidate:
         submission = prepared.submission
         if submission.namespace not in self.rules:
             ensure_namespace(self.operator, submission.namespace)
             self.rules[submission.namespace] = self.policy.rules(submission.namespace)
-        target = memories.require(self.store, submission.revises) if submission.revises else None
-        return Candidate(
-            id=submission.id,
-            namespace=submission.namespace,
-            via=submission.via,
-            action="revise" if target else "add",
-            agent=submission.agent,
-            content=submission.proposal,
-            text_key=memories.text_key(self.store, submission.namespace, submission.proposal.body),
-            past=submission.past,
-            target_id=target.id if target else None,
-            target_revision=target.revision if target else None,
-            submitted_at=submission.submitted_at,
-            automatic=True,
-        )
+        return draft(self.store, submission)
 
     def _obstacles(self, submission: Submission, agent: Agent | None) -> list[Finding]:
         """What has changed since the proposal was made, or keeps it from being carried out."""
@@ -146,8 +153,26 @@ class _Intake:
             self.approved_today[agent.name] = candidates.approved_automatically(
                 self.store, agent.name, since
             )
-        standing = Standing(agent.auto_per_day, self.approved_today[agent.name])
+        own = stands_alone(self.store, submission.proposal.supersedes, agent.name)
+        standing = Standing(agent.auto_per_day, self.approved_today[agent.name], own)
         return rules.holds(submission.proposal, standing)
+
+
+def stands_alone(
+    store: Store, memory_id: UUID | None, agent: str | None, before: datetime | None = None
+) -> bool:
+    """Whether it is this agent's memory, which no person has touched and no agent confirmed."""
+    memory = memories.get(store, str(memory_id)) if memory_id else None
+    if memory is None or memory.owner != agent:
+        return False
+    history = (it for it in memories.history(store, memory.id) if not before or it.at <= before)
+    unreviewed = all(it.actor == POLICY_ACTOR for it in history)
+    return unreviewed and not candidates.is_backed(store, memory.id, str(agent))
+
+
+def _sure_repeat(findings: Sequence[Finding], twins: Twins) -> Finding | None:
+    sure = (it for it in findings if it.gate == "duplicate" and it.sure and not it.candidate_id)
+    return next((it for it in sure if twins.may_fold_into(str(it.memory_id))), None)
 
 
 def _may_fold(submission: Submission) -> bool:

@@ -16,8 +16,8 @@ from memsteward_syncd.domain.proposal import NAME_PATTERN, SENSITIVITIES, Findin
 from memsteward_syncd.home.config import describe_invalid, read_toml
 from memsteward_syncd.home.errors import HostError
 
-Preset = Literal["governed-auto", "review-all"]
-# Secrets, injections and conflicts are never let through unseen.
+Preset = Literal["governed-auto", "review-all", "team"]
+# Secrets, injections, risky advice and conflicts are never let through unseen.
 TolerableGate = Literal["personal_data", "source", "quality", "duplicate"]
 # The rules that `Rules.holds` applies, as findings name them.
 POLICY_RULES = (
@@ -39,6 +39,8 @@ class Standing:
 
     auto_per_day: int
     approved_today: int
+    # The memory that it supersedes is its own, and nobody else stands behind that.
+    corrects_itself: bool = False
 
 
 class Rules(BaseModel):
@@ -51,10 +53,14 @@ class Rules(BaseModel):
     scopes: tuple[Scope, ...]
     max_sensitivity: Sensitivity
     tolerated_gates: tuple[TolerableGate, ...]
+    own_corrections: bool = False
+    fold_repeats: bool = False
 
     @cached_property
     def version(self) -> str:
-        return f"{self.preset}@{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]}"
+        # Without defaults, so that a new setting leaves the version of an old policy alone.
+        settings = self.model_dump_json(exclude_defaults=True)
+        return f"{self.preset}@{hashlib.sha256(settings.encode()).hexdigest()[:8]}"
 
     def holds(self, proposal: Proposal, standing: Standing | None) -> list[Finding]:
         """The rules that keep a proposal from being approved automatically."""
@@ -78,8 +84,10 @@ class Rules(BaseModel):
                 yield f"{field}s", f"The {field} {value} is reviewed (automatic: {names})."
         if SENSITIVITIES.index(proposal.sensitivity) > SENSITIVITIES.index(self.max_sensitivity):
             yield "max_sensitivity", f"Sensitivity above {self.max_sensitivity} is reviewed."
-        if proposal.supersedes:
+        if proposal.supersedes and not self.own_corrections:
             yield "supersedes", "A proposal that supersedes a memory is always reviewed."
+        elif proposal.supersedes and not (standing and standing.corrects_itself):
+            yield "supersedes", "Another agent or a reviewer stands behind what it supersedes."
         if standing is None:
             yield "no_token", "A proposal without a token is always reviewed."
         elif standing.approved_today >= standing.auto_per_day:
@@ -97,6 +105,8 @@ class _Table(BaseModel):
     scopes: tuple[Scope, ...] | None = None
     max_sensitivity: Sensitivity | None = None
     tolerated_gates: tuple[TolerableGate, ...] | None = None
+    own_corrections: StrictBool | None = None
+    fold_repeats: StrictBool | None = None
 
 
 class Policy(BaseModel):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.governance.intake import stands_alone
 from memsteward_syncd.governance.policy import POLICY_RULES, Policy, Standing
 from memsteward_syncd.store import agents, candidates
 from memsteward_syncd.store.database import Store
@@ -34,12 +35,16 @@ def replay(store: Store, policy: Policy, since: datetime) -> Iterator[Replayed]:
         recent = approvals[candidate.proposer]
         while recent and recent[0] <= candidate.submitted_at - timedelta(days=1):
             recent.popleft()
-        standing = Standing(caps.get(candidate.agent, 0), len(recent)) if candidate.agent else None
+        replaced = candidate.content.supersedes
+        own = stands_alone(store, replaced, candidate.agent, before=candidate.submitted_at)
+        cap = caps.get(candidate.agent or "", 0)
+        standing = Standing(cap, len(recent), own) if candidate.agent else None
         rules = policy.rules(candidate.namespace)
         findings = [
             finding
             for finding in candidate.findings
             if finding.gate != "policy" or finding.rule not in POLICY_RULES
+            if not (rules.own_corrections and finding.memory_id == str(replaced))
         ] + rules.holds(candidate.content, standing)
         if approved := rules.approves(findings):
             recent.append(candidate.submitted_at)

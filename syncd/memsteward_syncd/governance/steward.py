@@ -10,6 +10,7 @@ from memsteward_syncd.governance.policy import Policy
 from memsteward_syncd.store.database import Store
 
 if TYPE_CHECKING:
+    from memsteward_syncd.gates.judges import Judge
     from memsteward_syncd.models.embedding import Embedder
 
 
@@ -21,6 +22,7 @@ class Steward:
     policy: Callable[[], Policy]
     publishing: Callable[[], PublishSettings]
     embedder: Callable[[], "Embedder"]
+    judge: Callable[[], "Judge"]
     # Named in the audit chain for what a person decides.
     actor: str
 

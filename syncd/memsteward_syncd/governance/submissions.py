@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 from memsteward_syncd import gates
 from memsteward_syncd.domain.excerpts import title_of
 from memsteward_syncd.domain.proposal import Finding, Proposal
-from memsteward_syncd.domain.records import Past
+from memsteward_syncd.domain.records import Candidate, Past
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import EmbeddingError
+from memsteward_syncd.store import memories
+from memsteward_syncd.store.database import Store
 
 if TYPE_CHECKING:
     from memsteward_syncd.models.embedding import Embedder
@@ -43,12 +45,22 @@ class Submission:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    # Of the neighbour index, when it was made.
+    position: int
+    # The body of each neighbour that was read.
+    seen: dict[str, str]
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
 class Prepared:
     submission: Submission
     findings: list[Finding]
     vector: "Vector | None" = None
     model: str | None = None
     baseline: float = 0.0
+    comparison: Comparison | None = None
 
 
 def prepare(submissions: Sequence[Submission], embedder: "Embedder | None") -> list[Prepared]:
@@ -68,6 +80,25 @@ def prepare(submissions: Sequence[Submission], embedder: "Embedder | None") -> l
         Prepared(submission, findings[place], vectors.get(place), model, baseline)
         for place, submission in enumerate(submissions)
     ]
+
+
+def draft(store: Store, submission: Submission) -> Candidate:
+    """The candidate that a submission becomes, before anything is decided."""
+    target = memories.require(store, submission.revises) if submission.revises else None
+    return Candidate(
+        id=submission.id,
+        namespace=submission.namespace,
+        via=submission.via,
+        action="revise" if target else "add",
+        agent=submission.agent,
+        content=submission.proposal,
+        text_key=memories.text_key(store, submission.namespace, submission.proposal.body),
+        past=submission.past,
+        target_id=target.id if target else None,
+        target_revision=target.revision if target else None,
+        submitted_at=submission.submitted_at,
+        automatic=True,
+    )
 
 
 def has_secret(findings: Sequence[Finding]) -> bool:

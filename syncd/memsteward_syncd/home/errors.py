@@ -17,7 +17,11 @@ class StaleError(HostError):
     """Someone else decided or changed it first."""
 
 
-class EmbeddingError(HostError):
+class ModelFailedError(HostError):
+    """A model could not be loaded or did not answer."""
+
+
+class EmbeddingError(ModelFailedError):
     """The embedding model could not be loaded or did not answer."""
 
 

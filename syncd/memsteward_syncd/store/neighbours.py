@@ -73,6 +73,10 @@ class NeighbourIndex:
             self._run("blank", namespace, position)
             self._append(namespace, position, None, None, None)
 
+    def position(self, namespace: str) -> int:
+        """Rises with every change to the namespace's items."""
+        return int(self._run("next_position", namespace).fetchall()[0][0])
+
     def vector(self, item_id: str, model: str) -> Vector | None:
         rows = self._run("vector", item_id, model).fetchall()
         return np.frombuffer(rows[0][0], "<f2").astype(np.float32) if rows else None
@@ -128,7 +132,7 @@ class NeighbourIndex:
         signs: bytes | None,
         sketches: bytes | None,
     ) -> int:
-        position: int = self._run("next_position", namespace).fetchall()[0][0]
+        position = self.position(namespace)
         nonce = secrets.randbits(63)
         self._run("append", namespace, position, nonce, removes, model, signs, sketches)
         return position

@@ -25,20 +25,20 @@ def stem(word: str) -> str:
 
 
 @cache
-def _read(name: str) -> dict[str, Any]:
+def word_lists(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(f"{name}.toml").read_text("utf-8"))
 
 
 @cache
 def _unstemmed() -> frozenset[str]:
-    return frozenset(_read("grammar")["unstemmed"].split())
+    return frozenset(word_lists("grammar")["unstemmed"].split())
 
 
 class Lexicon:
     """A term is a stem, a phrase's stems joined by `_`, or the first of a group of synonyms."""
 
     def __init__(self) -> None:
-        grammar, meanings = _read("grammar"), _read("meanings")
+        grammar, meanings = word_lists("grammar"), word_lists("meanings")
         self.phrases: dict[tuple[str, ...], str] = {}
         self.longest: dict[str, int] = {}
         groups = meanings["synonyms"].strip().splitlines()
@@ -71,7 +71,7 @@ class Lexicon:
             for value, names in values.items()
             for term in self._terms(names)
         }
-        classes = grammar["classes"] | _read("roles")
+        classes = grammar["classes"] | word_lists("roles")
         self.classes = {name: self._terms(words) for name, words in classes.items()}
 
     def _terms(self, entries: str) -> frozenset[str]:

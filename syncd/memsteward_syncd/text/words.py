@@ -46,7 +46,7 @@ _TOKEN = re.compile(
     |(?P<han_date>{_COUNT}\ ?(?:月份?|[日号](?![机楼线服仓会志节])))
     |(?P<percent>百分之{_COUNT})
     |(?P<han_number>第{_NUMERAL}|{_NUMERAL}(?:个(?!月)|(?={_MEASURE}))|(?<=[是为到成]){_NUMERAL}(?![{HAN}]))
-    |(?P<number>[$€£¥]?v?\d{{1,15}}(?:,\d{{3}}){{0,5}}(?:\.\d{{1,9}})?)(?:st|nd|rd|th)?
+    |(?P<number>(?:(?<![^\s(=])-)?[$€£¥]?v?\d{{1,15}}(?:,\d{{3}}){{0,5}}(?:\.\d{{1,9}})?)(?:st|nd|rd|th)?
         (?=(?:{_UNIT})?(?![a-z\d_]|\.\d))
     |(?P<channel>\#[a-z][a-z\d_-]{{0,60}})
     |(?P<latin>(?:(?<![\w`])[`/])?[^\W{HAN}]++(?:[./:@]{{1,3}}[^\W{HAN}]++|-(?=[a-z]{{0,12}}-?\d)[^\W{HAN}]++)*+
@@ -107,7 +107,8 @@ def _latin(text: str, opens_sentence: bool) -> tuple[Word, ...]:
 
 def _quantities(shape: str, text: str) -> list[Word]:
     if shape == "number":
-        value = float(text.lstrip("$€£¥v").replace(",", ""))
+        sign, text = -1 if text[0] == "-" else 1, text.lstrip("-")
+        value = sign * float(text.lstrip("$€£¥v").replace(",", ""))
         if "." in text and text.endswith("0") and value % 1 and text[0] not in _CURRENCIES:
             return [Word(text.lstrip("v"), "quantity", "", value)]  # 3.10 is not 3.1
         return [_quantity(_CURRENCIES.get(text[0], ""), value)]

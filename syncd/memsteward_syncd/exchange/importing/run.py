@@ -17,6 +17,7 @@ from memsteward_syncd.exchange.readers.bundle import BUNDLE
 from memsteward_syncd.exchange.records import Failure, Place, Record
 from memsteward_syncd.exchange.scratch import Scratch
 from memsteward_syncd.gates import redact_secrets
+from memsteward_syncd.governance import comparing
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Prepared, prepare
 from memsteward_syncd.home import Home
@@ -72,7 +73,7 @@ def _alone(store: Store, feed: Feed, options: Options) -> FileLock:
 
 class _Import:
     def __init__(self, steward: Steward, feed: Feed, options: Options, survey: Survey) -> None:
-        self._feed, self._survey = feed, survey
+        self._steward, self._feed, self._survey = steward, feed, survey
         self._report = Report(feed.format)
         reconciler = BundleReconciler if feed.format == BUNDLE.name else Reconciler
         self._reconciler = reconciler(steward, feed, options.approve, self._report)
@@ -87,7 +88,7 @@ class _Import:
         def settle_down_to(remaining: int) -> None:
             while len(ahead) > remaining:
                 entries, prepared, done = ahead.popleft()
-                self._reconciler.settle(entries, prepared.result())
+                self._reconciler.settle(entries, comparing.ahead(self._steward, prepared.result()))
                 progress(done, self._survey.total)
 
         with ExitStack() as stack:

@@ -9,7 +9,7 @@ from memsteward_syncd.domain.records import Candidate, Memory, Past, Revision
 from memsteward_syncd.exchange.projection import notes
 from memsteward_syncd.exchange.projection.files import File
 from memsteward_syncd.exchange.records import UnreadableError
-from memsteward_syncd.governance import decisions, intake, revisions
+from memsteward_syncd.governance import comparing, decisions, intake, revisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Submission, prepare
 from memsteward_syncd.home.errors import HostError
@@ -137,7 +137,7 @@ class Edits:
 
     def _submit(self, item: str, text: str, submission: Submission) -> Candidate:
         store = self.steward.store
-        prepared = prepare([submission], self.steward.embedder())
+        prepared = comparing.ahead(self.steward, prepare([submission], self.steward.embedder()))
         with store.transaction():
             self.close(item)
             (candidate,) = intake.decide(self.steward, prepared)

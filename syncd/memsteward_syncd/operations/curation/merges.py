@@ -2,6 +2,7 @@
 
 from memsteward_syncd import gates
 from memsteward_syncd.domain.records import Memory
+from memsteward_syncd.governance.twins import above_baseline
 from memsteward_syncd.store import candidates, memories
 from memsteward_syncd.store.database import Store
 
@@ -27,9 +28,9 @@ def find_merge(
             continue
         # The one that says more stays; of two alike, the older.
         kept, retired = sorted((memory, other), key=lambda it: (-_length(it), it.created_at, it.id))
-        similarity = gates.above_baseline(cosine, baseline)
+        similarity = above_baseline(cosine, baseline)
         twin = gates.Neighbour(kept.id, kept.content.body, similarity, waiting=False)
-        same = [finding.gate for finding in gates.compare(retired.content.body, [twin])]
+        same = [finding.gate for finding in gates.Comparer().compare(retired.content.body, [twin])]
         if same == ["duplicate"] and not _were_kept_apart(store, memory, other):
             return retired, kept
     return None

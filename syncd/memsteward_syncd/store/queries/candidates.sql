@@ -138,6 +138,13 @@ SELECT 1 FROM candidates
 WHERE (target_id = :id OR twin_id = :id) AND +status = 'pending' AND action = 'merge'
 LIMIT 1;
 
+-- name: is_backed
+-- Another agent came to the same, or found it helpful.
+SELECT 1 FROM candidates
+WHERE ((twin_id = :id AND corroborates) OR (target_id = :id AND verdict = 'helpful'))
+  AND +agent <> :agent
+LIMIT 1;
+
 -- name: exist
 SELECT 1 FROM candidates LIMIT 1;
 

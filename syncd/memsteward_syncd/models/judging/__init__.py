@@ -1,0 +1,1 @@
+"""The models that help to tell a contradiction from a repeat."""
