@@ -53,6 +53,7 @@ def test_each_record_cites_path_lines_and_commit(repository):
         "Makefile": ("project", "current"),
         "package.json": ("project", "current"),
         "AGENTS.md:3": ("rule", "current"),
+        "AGENTS.md:4": ("project", "current"),
         "AGENTS.md:8-9": ("lesson", "current"),
         "docs/adr/0001-files.md:13": ("decision", "superseded"),
         "docs/adr/0002-sqlite.md:13": ("decision", "current"),
@@ -79,13 +80,13 @@ def test_a_changed_file_makes_its_memories_possibly_stale(cli, host, repository)
     def stale():
         return [(it.memory.content.kind, it.change) for it in possibly_stale(host.store)]
 
-    assert cli("bootstrap", repository, "--approve")["approved"] == 7
+    assert cli("bootstrap", repository, "--approve")["approved"] == 8
     git(repository, "commit", "-q", "--allow-empty", "-m", "Nothing")
-    assert (cli("bootstrap", repository)["unchanged"], stale()) == (8, [])
+    assert (cli("bootstrap", repository)["unchanged"], stale()) == (9, [])
 
     write(repository / "docs/adr/0002-sqlite.md", ADR.format("Accepted", "one SQLite file"))
-    write(repository / "AGENTS.md", FILES["AGENTS.md"].replace("upstairs", "downstairs"))
-    assert sorted(stale()) == [("decision", "changed"), ("lesson", "changed"), ("rule", "changed")]
+    write(repository / "AGENTS.md", FILES["AGENTS.md"] + "\n")
+    assert sorted(stale()) == [(it, "changed") for it in ("decision", "lesson", "project", "rule")]
     assert (cli("bootstrap", repository)["pending"], stale()) == (1, [("decision", "changed")])
     cli("review", "approve", cli("review", "list")[0]["id"])
     assert stale() == []
@@ -94,3 +95,76 @@ def test_a_changed_file_makes_its_memories_possibly_stale(cli, host, repository)
     assert stale() == [("decision", "gone")]
     cli("forget", possibly_stale(host.store)[0].memory.id, "--yes")
     assert b"0002-sqlite" not in host.home.store.read_bytes()
+
+
+RULE = "Never edit a migration after it has been merged."
+GOTCHA = "## Troubleshooting\n\nThe probe reads high after rain, so dry it first.\n"
+
+
+def proposed(root, files):
+    for name, text in files.items():
+        write(root / name, text)
+    found = sort_items(read_repository(root)).proposals
+    return [it for it in found if it.tags[0] != "project-map"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "CLAUDE.md",
+        ".cursorrules",
+        ".cursor/rules/general.mdc",
+        ".github/copilot-instructions.md",
+        ".clinerules/style.md",
+    ],
+)
+def test_each_tools_rule_file_is_read(tmp_path, name):
+    (rule,) = proposed(tmp_path, {name: f"---\nalwaysApply: true\n---\n# Rules\n\n- {RULE}\n"})
+    assert (rule.body, rule.kind, rule.layer) == (RULE, "rule", "L1")
+
+
+@pytest.mark.parametrize("pointer", [None, "@notes/house.md\n", "Read [this](notes/house.md).\n"])
+def test_a_rule_file_may_lead_to_another(tmp_path, pointer):
+    if pointer is None:
+        (tmp_path / "AGENTS.md").symlink_to("notes/house.md")
+    files = {"notes/house.md": f"- {RULE}\n", "CLAUDE.md": pointer or f"* {RULE}\n"}
+    assert [it.body for it in proposed(tmp_path, files) if it.layer == "L1"] == [RULE]
+
+
+def test_rules_for_some_files_say_which(tmp_path):
+    files = {
+        "web/AGENTS.md": f"- {RULE}\n",
+        ".cursor/rules/rust.mdc": '---\nglobs: ["*.rs"]\n---\n- Never call `unwrap` in a library.',
+    }
+    assert {(it.body, it.layer) for it in proposed(tmp_path, files)} == {
+        (f"In `web/`: {RULE}", "L3"),
+        ("For `*.rs`: Never call `unwrap` in a library.", "L3"),
+    }
+
+
+def test_what_no_maintainer_would_keep(tmp_path):
+    ours = f"<!-- memsteward:begin v1 for codex -->\n- {RULE}\n<!-- memsteward:end -->\n"
+    steps = "## Development\n\n1. Fork the project\n2. Run `make test` (`git push origin mine`)\n"
+    files = {
+        "README.md": f"# Kiln\n\n{steps}",
+        "README.de.md": GOTCHA.replace("probe", "Sonde"),
+        "AGENTS.md": f"This file provides guidance to agents.\n\n- [Rules](#rules)\n\n{ours}",
+        "docs/agents.md": f"# Agents\n\n- {RULE}\n",
+        "docs/api.md": f"<!-- By a tool. DO NOT EDIT -->\n{GOTCHA.replace('rain', 'fog')}",
+        "docs/probe.md": GOTCHA,
+        "docs/pt-BR/probe.md": GOTCHA.replace("probe", "sonda"),
+    }
+    assert [it.source for it in proposed(tmp_path, files)] == ["docs/probe.md:3 (no commit)"]
+
+
+def test_each_candidate_stands_on_its_own(tmp_path):
+    files = {
+        "AGENTS.md": "# Guide\n\n## Testing\n\n- One test:\n  ```\n  pytest -k NAME\n  ```\n",
+        "docs/design.md": "# Design decisions\n\n**Storage:**\n\n- Each kiln has one SQLite file.",
+        "memory-bank/techContext.md": "# Context\n\n## Probes\n\nType K, read once a second.\n",
+    }
+    assert [it.body for it in proposed(tmp_path, files)] == [
+        "Testing:\nOne test:\n  ```\n  pytest -k NAME\n  ```",
+        "Storage: Each kiln has one SQLite file.",
+        "Probes: Type K, read once a second.",
+    ]

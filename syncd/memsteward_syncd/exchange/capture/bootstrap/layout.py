@@ -13,7 +13,7 @@ from memsteward_syncd.exchange.records import UnreadableError
 
 _FOLDERS_SHOWN = 40
 _EVERYDAY = re.compile(
-    r"(?:build|test|check|lint|format|fmt|typecheck|install|setup|dev|start|run|up|ci|e2e|all)\b"
+    r"(?:build|tests?|check|lint|format|fmt|typecheck|install|sync$|setup|dev|start|run|up|ci|e2e|all)\b"
 )
 _TARGET = re.compile(r"^([A-Za-z][\w-]*)(?: [^:=\n]*)?:(?![:=]*=)", re.MULTILINE)
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}

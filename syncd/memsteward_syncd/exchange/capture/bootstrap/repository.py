@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memsteward.models import Kind, Layer
 from memsteward_syncd.exchange.parsing.folders import tool_folder, walk
+from memsteward_syncd.exchange.parsing.rule_files import rule_files_in, stays_inside
 from memsteward_syncd.exchange.parsing.text import detect_encoding, read_text
 from memsteward_syncd.exchange.records import State
 
@@ -37,19 +38,23 @@ class Repository:
         listed = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         names = set(listed.split("\0")) - {""} or {
             path.relative_to(root).as_posix()
-            for path in walk(root, tool_folder)
+            for path in (*walk(root, tool_folder), *rule_files_in(root))
             if isinstance(path, Path)
         }
-        self.files = sorted(name for name in names if self._is_inside(root / name))
+        self.files = sorted(name for name in names if stays_inside(root / name, root))
         self._versions: dict[str, str] = {}
 
     def text(self, name: str) -> str:
         path = self.root / name
         return read_text(path, detect_encoding(path, legacy=True), FILE_LIMIT)
 
+    def target(self, name: str) -> str:
+        """The name itself, unless it is a link."""
+        return (self.root / name).resolve().relative_to(self.root.resolve()).as_posix()
+
     def version(self, name: str) -> str:
         if name not in self._versions:
-            self._versions[name] = self._version(name)
+            self._versions[name] = self._version(self.target(name))
         return self._versions[name]
 
     def _version(self, name: str) -> str:
@@ -66,9 +71,6 @@ class Repository:
             ):
                 return f"commit {self.commit}"
         return f"commit {self.commit} with uncommitted changes"
-
-    def _is_inside(self, path: Path) -> bool:
-        return path.is_file() and path.resolve() == path
 
     def _git(self, *arguments: str) -> str:
         """Its output; nothing where there is no git, or this is not a repository."""
