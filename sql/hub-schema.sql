@@ -18,7 +18,8 @@ CREATE TYPE memsteward.context_candidate AS (
 	key bigint,
 	reason text,
 	score double precision,
-	terms text[]
+	terms text[],
+	passage integer
 );
 
 CREATE TYPE memsteward.identity AS (
@@ -46,7 +47,8 @@ CREATE TYPE memsteward.link AS (
 CREATE TYPE memsteward.ranked_memory AS (
 	key bigint,
 	score double precision,
-	signals jsonb
+	signals jsonb,
+	passage integer
 );
 
 CREATE TYPE memsteward.search_filter AS (
@@ -63,8 +65,10 @@ CREATE TYPE memsteward.search_filter AS (
 CREATE TYPE memsteward.search_plan AS (
 	filter memsteward.search_filter,
 	cohort_ids integer[],
-	memories bigint,
+	passages bigint,
 	total_length bigint,
+	split boolean,
+	spelled text,
 	terms text[],
 	frequencies integer[],
 	idfs double precision[],
@@ -72,7 +76,9 @@ CREATE TYPE memsteward.search_plan AS (
 	asked_worth double precision,
 	known_worth double precision,
 	embedding extensions.halfvec,
+	from_words boolean,
 	baseline double precision,
+	spread double precision,
 	use_graph boolean
 );
 
@@ -422,13 +428,14 @@ END) STORED NOT NULL,
     source text NOT NULL,
     summary text NOT NULL,
     body text,
+    passages jsonb,
     CONSTRAINT memories_scope_check CHECK ((scope = ANY (ARRAY['private'::text, 'project'::text, 'shared'::text, 'public'::text]))),
     CONSTRAINT memories_sensitivity_check CHECK ((sensitivity = ANY (ARRAY['low'::text, 'medium'::text, 'high'::text, 'restricted'::text]))),
     CONSTRAINT memories_status_check CHECK ((status = ANY (ARRAY['active'::text, 'superseded'::text, 'deprecated'::text])))
 );
 
-CREATE FUNCTION memsteward.cited(memory memsteward.memories, terms text[], room integer, OUT block text, OUT citation jsonb) RETURNS record
-    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+CREATE FUNCTION memsteward.cited(memory memsteward.memories, terms text[], passage integer, room integer, OUT block text, OUT citation jsonb) RETURNS record
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.cited IS 'Installed by Memsteward.';
@@ -479,7 +486,23 @@ CREATE FUNCTION memsteward.corrections_since(since timestamp with time zone) RET
 
 COMMENT ON FUNCTION memsteward.corrections_since IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.count_terms(memory memsteward.memories, OUT length integer, OUT counts jsonb) RETURNS record
+CREATE TABLE memsteward.term_counts (
+    key bigint NOT NULL,
+    cohort_id integer NOT NULL,
+    length integer NOT NULL,
+    digest bytea NOT NULL,
+    counts jsonb NOT NULL,
+    passages integer DEFAULT 1 NOT NULL,
+    language text NOT NULL
+);
+
+CREATE FUNCTION memsteward.count_passages(memory memsteward.memories, usual_language text) RETURNS memsteward.term_counts[]
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.count_passages IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.count_terms(in_text text[], stressed text[], added text[], OUT length integer, OUT counts jsonb) RETURNS record
     LANGUAGE plpgsql IMMUTABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -510,13 +533,19 @@ CREATE FUNCTION memsteward.defused(content text) RETURNS text
 
 COMMENT ON FUNCTION memsteward.defused IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.drawn(plan memsteward.search_plan, by_vector boolean, depth integer, INOUT reach double precision, INOUT among bigint[], OUT keys bigint[]) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.drawn IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.drop_outdated_work(newest memsteward.work_items) RETURNS void
     LANGUAGE sql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.drop_outdated_work IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.eligible(keys bigint[], filter memsteward.search_filter) RETURNS bigint[]
+CREATE FUNCTION memsteward.eligible(keys bigint[], filter memsteward.search_filter, most integer DEFAULT NULL::integer) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -590,11 +619,23 @@ CREATE FUNCTION memsteward.fit_entries(entries memsteward.wake_entry[], budget i
 
 COMMENT ON FUNCTION memsteward.fit_entries IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.foreign_stem(word text, latin regdictionary) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.foreign_stem IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.framed(content text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.framed IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.from_best_match(line text, terms text[], reach integer) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.from_best_match IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.give_feedback(id uuid, verdict text, note text, idempotency_key text) RETURNS jsonb
     LANGUAGE plpgsql SECURITY DEFINER
@@ -651,11 +692,17 @@ CREATE FUNCTION memsteward.hello_working_state() RETURNS jsonb
 
 COMMENT ON FUNCTION memsteward.hello_working_state IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.identifier_terms(identifiers text[]) RETURNS text[]
+CREATE FUNCTION memsteward.hit(m memsteward.memories, ranked memsteward.ranked_memory) RETURNS jsonb
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.hit IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.identifier_words(identifier text) RETURNS text[]
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
-COMMENT ON FUNCTION memsteward.identifier_terms IS 'Installed by Memsteward.';
+COMMENT ON FUNCTION memsteward.identifier_words IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.index_memories(keys bigint[]) RETURNS void
     LANGUAGE plpgsql
@@ -689,23 +736,29 @@ CREATE FUNCTION memsteward.is_readable(memory_id uuid) RETURNS boolean
 
 COMMENT ON FUNCTION memsteward.is_readable IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.kept(keys bigint[], allowed bigint[]) RETURNS bigint[]
-    LANGUAGE plpgsql IMMUTABLE
-    SET search_path TO 'pg_catalog', 'pg_temp';
-
-COMMENT ON FUNCTION memsteward.kept IS 'Installed by Memsteward.';
-
-CREATE FUNCTION memsteward.keyword_candidates(plan memsteward.search_plan, wanted integer, among bigint[] DEFAULT NULL::bigint[]) RETURNS bigint[]
+CREATE FUNCTION memsteward.keyword_candidates(plan memsteward.search_plan, depth integer, wanted integer, among bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.keyword_candidates IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.letter_terms(content text) RETURNS text[]
+CREATE FUNCTION memsteward.language_of(words text[], usual text, among text[] DEFAULT NULL::text[]) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.language_of IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.languages_in(cohort_ids integer[]) RETURNS text[]
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.languages_in IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.letter_words(content text) RETURNS text[]
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
-COMMENT ON FUNCTION memsteward.letter_terms IS 'Installed by Memsteward.';
+COMMENT ON FUNCTION memsteward.letter_words IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.linked_neighbours(keys bigint[], filter memsteward.search_filter) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
@@ -737,13 +790,13 @@ CREATE FUNCTION memsteward.may_supersede(who memsteward.identity, namespace text
 
 COMMENT ON FUNCTION memsteward.may_supersede IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.measure(plan memsteward.search_plan, keys bigint[], crowd extensions.halfvec) RETURNS TABLE(key bigint, thread text, place bigint, similarity double precision, crowding double precision, weights double precision[])
+CREATE FUNCTION memsteward.measure(plan memsteward.search_plan, keys bigint[], crowd extensions.halfvec) RETURNS TABLE(key bigint, thread text, place bigint, by_named boolean, similarity double precision, crowding double precision, weights double precision[])
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.measure IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.measure_in_threads(plan memsteward.search_plan, keys bigint[], crowd extensions.halfvec) RETURNS TABLE(key bigint, thread text, place bigint, similarity double precision, crowding double precision, bm25 double precision, borrowed double precision, matched double precision, terms text[])
+CREATE FUNCTION memsteward.measure_in_threads(plan memsteward.search_plan, keys bigint[], crowd extensions.halfvec) RETURNS TABLE(key bigint, thread text, place bigint, by_named boolean, similarity double precision, crowding double precision, bm25 double precision, borrowed double precision, matched double precision, weights double precision[])
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -797,6 +850,18 @@ CREATE FUNCTION memsteward.named_in(namespace text, name text) RETURNS integer
 
 COMMENT ON FUNCTION memsteward.named_in IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.narrows(filter memsteward.search_filter) RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.narrows IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.near_miss(word text, language text, cohort_ids integer[]) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.near_miss IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.new_work(who memsteward.identity, type text, namespace text, sensitivity text) RETURNS memsteward.work_items
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -846,6 +911,9 @@ CREATE TABLE memsteward.hub (
     embedding_dimensions integer,
     applied_at timestamp with time zone,
     embedding_baseline real DEFAULT 0 NOT NULL,
+    words_held integer DEFAULT 0 NOT NULL,
+    words_wanted integer,
+    reindex_is_due boolean DEFAULT false NOT NULL,
     CONSTRAINT hub_only_row_check CHECK (only_row)
 );
 
@@ -855,17 +923,42 @@ CREATE FUNCTION memsteward.pass_fence(request jsonb) RETURNS memsteward.hub
 
 COMMENT ON FUNCTION memsteward.pass_fence IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.passage(content text, span jsonb) RETURNS jsonb
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.passage IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.passage_keys(keys bigint[]) RETURNS bigint[]
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.passage_keys IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.plain_letters(content text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.plain_letters IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.plan_search(query text, filter memsteward.search_filter, embedding extensions.halfvec) RETURNS memsteward.search_plan
+CREATE FUNCTION memsteward.plan_cohorts(INOUT plan memsteward.search_plan, OUT vectors bigint) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.plan_cohorts IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.plan_search(query text, filter memsteward.search_filter, embedding real[], embedding_model text) RETURNS memsteward.search_plan
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.plan_search IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.plan_terms(plan memsteward.search_plan, words text[], stems text[], language text, languages text[]) RETURNS memsteward.search_plan
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.plan_terms IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.propose(body text, source text, title text, summary text, namespace text, kind text, layer text, tags text[], scope text, sensitivity text, allowed_agents text[], supersedes uuid, valid_from timestamp with time zone, valid_until timestamp with time zone, expires_at timestamp with time zone, thread text, thread_index integer, idempotency_key text) RETURNS jsonb
     LANGUAGE plpgsql SECURITY DEFINER
@@ -888,7 +981,7 @@ CREATE FUNCTION memsteward.put_work_event(pushed jsonb) RETURNS memsteward.work_
 
 COMMENT ON FUNCTION memsteward.put_work_event IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.query_vector(embedding real[], embedding_model text, query text) RETURNS extensions.halfvec
+CREATE FUNCTION memsteward.query_vector(embedding real[], embedding_model text, hub memsteward.hub) RETURNS extensions.halfvec
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -928,6 +1021,13 @@ CREATE FUNCTION memsteward.record_work(item memsteward.work_items, event memstew
 
 COMMENT ON FUNCTION memsteward.record_work IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.recount_cohorts(passages memsteward.term_counts[], sign integer) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.recount_cohorts IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.refuse(status integer, message text, hint text DEFAULT NULL::text) RETURNS void
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -964,7 +1064,7 @@ CREATE FUNCTION memsteward.remove_reporter(name text) RETURNS boolean
 
 COMMENT ON FUNCTION memsteward.remove_reporter IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.remove_terms(keys bigint[]) RETURNS void
+CREATE FUNCTION memsteward.remove_terms(keys bigint[]) RETURNS integer[]
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET enable_seqscan TO 'off'
@@ -1013,7 +1113,7 @@ CREATE FUNCTION memsteward.schedule_task(task memsteward.work_items, due_at time
 
 COMMENT ON FUNCTION memsteward.schedule_task IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.score_candidates(plan memsteward.search_plan, depth integer) RETURNS SETOF memsteward.ranked_memory
+CREATE FUNCTION memsteward.score_candidates(plan memsteward.search_plan, depth integer) RETURNS memsteward.ranked_memory[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -1050,6 +1150,12 @@ CREATE FUNCTION memsteward.stamp(moment timestamp with time zone) RETURNS text
 
 COMMENT ON FUNCTION memsteward.stamp IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.stems(words text[], language text) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.stems IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.succession_links(id uuid, as_of timestamp with time zone) RETURNS SETOF memsteward.link
     LANGUAGE sql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -1074,13 +1180,13 @@ CREATE FUNCTION memsteward.term_worths(terms text[]) RETURNS double precision[]
 
 COMMENT ON FUNCTION memsteward.term_worths IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.terms(content text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+CREATE FUNCTION memsteward.thinned(keys bigint[]) RETURNS bigint[]
+    LANGUAGE plpgsql IMMUTABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
-COMMENT ON FUNCTION memsteward.terms IS 'Installed by Memsteward.';
+COMMENT ON FUNCTION memsteward.thinned IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.thread_neighbours(plan memsteward.search_plan, keys bigint[]) RETURNS bigint[]
+CREATE FUNCTION memsteward.thread_neighbours(plan memsteward.search_plan, keys bigint[], known bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -1117,11 +1223,17 @@ CREATE FUNCTION memsteward.update_task(id uuid, revision integer, goal text, sta
 
 COMMENT ON FUNCTION memsteward.update_task IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.vector_candidates(plan memsteward.search_plan, wanted integer, among bigint[] DEFAULT NULL::bigint[]) RETURNS bigint[]
+CREATE FUNCTION memsteward.vector_candidates(plan memsteward.search_plan, wanted integer, among bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.vector_candidates IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.vector_of_words(words text[], stems text[]) RETURNS extensions.halfvec
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.vector_of_words IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.visible_findings(findings jsonb) RETURNS jsonb
     LANGUAGE sql STABLE
@@ -1140,6 +1252,24 @@ CREATE FUNCTION memsteward.wake_sections() RETURNS TABLE(place integer, section 
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.wake_sections IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.weigh_terms(INOUT plan memsteward.search_plan, heads text[], terms text[], OUT unknown text[]) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.weigh_terms IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.without_accents(word text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.without_accents IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.words(content text) RETURNS text[]
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.words IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.work_fields(texts jsonb) RETURNS jsonb
     LANGUAGE plpgsql STABLE
@@ -1172,7 +1302,7 @@ CREATE FUNCTION public.memory_checkpoint(working_on text, notes text DEFAULT NUL
 
 COMMENT ON FUNCTION public.memory_checkpoint IS 'Installed by Memsteward.';
 
-CREATE FUNCTION public.memory_context(query text, budget integer DEFAULT NULL::integer, profile text DEFAULT NULL::text, namespace text DEFAULT NULL::text, embedding real[] DEFAULT NULL::real[], embedding_model text DEFAULT NULL::text, include_shared boolean DEFAULT NULL::boolean) RETURNS jsonb
+CREATE FUNCTION public.memory_context(query text, budget integer DEFAULT NULL::integer, profile text DEFAULT NULL::text, namespace text DEFAULT NULL::text, embedding real[] DEFAULT NULL::real[], embedding_model text DEFAULT NULL::text, include_shared boolean DEFAULT NULL::boolean, tags text[] DEFAULT NULL::text[]) RETURNS jsonb
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -1378,6 +1508,13 @@ CREATE FUNCTION public.memsteward_host_prune(request jsonb) RETURNS jsonb
 
 COMMENT ON FUNCTION public.memsteward_host_prune IS 'Installed by Memsteward.';
 
+CREATE FUNCTION public.memsteward_host_put_words(request jsonb) RETURNS jsonb
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET jit TO 'off';
+
+COMMENT ON FUNCTION public.memsteward_host_put_words IS 'Installed by Memsteward.';
+
 CREATE FUNCTION public.memsteward_host_put_work(request jsonb) RETURNS jsonb
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -1389,6 +1526,12 @@ CREATE FUNCTION public.memsteward_host_refill_audit(request jsonb) RETURNS jsonb
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION public.memsteward_host_refill_audit IS 'Installed by Memsteward.';
+
+CREATE FUNCTION public.memsteward_host_reindexing(request jsonb) RETURNS jsonb
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION public.memsteward_host_reindexing IS 'Installed by Memsteward.';
 
 CREATE FUNCTION public.memsteward_host_roster(request jsonb) RETURNS jsonb
     LANGUAGE sql STABLE SECURITY DEFINER
@@ -1496,7 +1639,9 @@ CREATE TABLE memsteward.cohorts (
     total_length bigint DEFAULT 0 NOT NULL,
     flat_vectors integer DEFAULT 0 NOT NULL,
     graph_vectors integer DEFAULT 0 NOT NULL,
-    readers text[]
+    readers text[],
+    further_passages integer DEFAULT 0 NOT NULL,
+    languages jsonb DEFAULT '{}'::jsonb NOT NULL
 )
 WITH (fillfactor='50');
 
@@ -1677,7 +1822,8 @@ CREATE VIEW memsteward.readable_memories WITH (security_invoker='true') AS
     title,
     source,
     summary,
-    body
+    body,
+    passages
    FROM memsteward.memories m
   WHERE ((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank))) AND ((NOT named_only) OR (( SELECT (memsteward.caller()).name AS name) = ANY ((allowed_agents || owner)))) AND ((expires_at IS NULL) OR (expires_at > now())));
 
@@ -1739,14 +1885,6 @@ ALTER TABLE memsteward.tenants ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY 
     CACHE 1
 );
 
-CREATE TABLE memsteward.term_counts (
-    key bigint NOT NULL,
-    cohort_id integer NOT NULL,
-    length integer NOT NULL,
-    digest bytea NOT NULL,
-    counts jsonb NOT NULL
-);
-
 CREATE TABLE memsteward.wakes (
     agent_id integer NOT NULL,
     namespace_id integer NOT NULL,
@@ -1760,6 +1898,14 @@ CREATE TABLE memsteward.withdrawals (
     version bigint NOT NULL,
     forgotten boolean NOT NULL
 );
+
+CREATE TABLE memsteward.word_vectors (
+    word text NOT NULL COLLATE pg_catalog."C",
+    place integer NOT NULL,
+    stem text COLLATE pg_catalog."C",
+    embedding extensions.halfvec NOT NULL
+);
+ALTER TABLE ONLY memsteward.word_vectors ALTER COLUMN embedding SET STORAGE MAIN;
 
 CREATE TABLE memsteward.work_mirror (
     only_row boolean DEFAULT true NOT NULL,
@@ -2027,6 +2173,9 @@ ALTER TABLE ONLY memsteward.wakes
 ALTER TABLE ONLY memsteward.withdrawals
     ADD CONSTRAINT withdrawals_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY memsteward.word_vectors
+    ADD CONSTRAINT word_vectors_pkey PRIMARY KEY (word);
+
 ALTER TABLE ONLY memsteward.work_events
     ADD CONSTRAINT work_events_item_id_revision_key UNIQUE (item_id, revision);
 
@@ -2078,6 +2227,8 @@ CREATE INDEX successions_superseded_by_idx ON memsteward.successions USING btree
 
 CREATE INDEX vectors_cohort_id_in_graph_idx ON memsteward.vectors USING btree (cohort_id, in_graph);
 
+CREATE INDEX word_vectors_stem_place_idx ON memsteward.word_vectors USING btree (stem, place);
+
 CREATE INDEX work_events_at_idx ON memsteward.work_events USING btree (at) WHERE (NOT mirrored);
 
 CREATE UNIQUE INDEX work_events_key_hash_idx ON memsteward.work_events USING btree (key_hash) WHERE (key_hash IS NOT NULL);
@@ -2105,12 +2256,6 @@ ALTER TABLE ONLY memsteward.namespaces
 
 ALTER TABLE ONLY memsteward.successions
     ADD CONSTRAINT successions_memory_id_fkey FOREIGN KEY (memory_id) REFERENCES memsteward.memories(id) ON DELETE CASCADE;
-
-ALTER TABLE ONLY memsteward.term_counts
-    ADD CONSTRAINT term_counts_key_fkey FOREIGN KEY (key) REFERENCES memsteward.memories(key);
-
-ALTER TABLE ONLY memsteward.vectors
-    ADD CONSTRAINT vectors_key_fkey FOREIGN KEY (key) REFERENCES memsteward.memories(key);
 
 ALTER TABLE ONLY memsteward.work_events
     ADD CONSTRAINT work_events_item_id_fkey FOREIGN KEY (item_id) REFERENCES memsteward.work_items(id) ON DELETE CASCADE;
@@ -2188,6 +2333,8 @@ ALTER TABLE memsteward.vectors ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memsteward.wakes ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.withdrawals ENABLE ROW LEVEL SECURITY;
+
+ALTER TABLE memsteward.word_vectors ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.work_events ENABLE ROW LEVEL SECURITY;
 
@@ -2340,6 +2487,9 @@ GRANT ALL ON FUNCTION memsteward.fit_entries TO authenticated;
 GRANT ALL ON FUNCTION memsteward.framed TO anon;
 GRANT ALL ON FUNCTION memsteward.framed TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.from_best_match TO anon;
+GRANT ALL ON FUNCTION memsteward.from_best_match TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.give_feedback TO anon;
 GRANT ALL ON FUNCTION memsteward.give_feedback TO authenticated;
 
@@ -2351,6 +2501,9 @@ GRANT ALL ON FUNCTION memsteward.handoff_entry TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.held TO anon;
 GRANT ALL ON FUNCTION memsteward.held TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.hit TO anon;
+GRANT ALL ON FUNCTION memsteward.hit TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.log_read TO anon;
 GRANT ALL ON FUNCTION memsteward.log_read TO authenticated;
@@ -2390,6 +2543,9 @@ GRANT ALL ON FUNCTION memsteward.outline TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.pack_context TO anon;
 GRANT ALL ON FUNCTION memsteward.pack_context TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.passage TO anon;
+GRANT ALL ON FUNCTION memsteward.passage TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.propose TO anon;
 GRANT ALL ON FUNCTION memsteward.propose TO authenticated;
@@ -2534,9 +2690,13 @@ GRANT ALL ON FUNCTION public.memsteward_host_probe_access TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_prune TO service_role;
 
+GRANT ALL ON FUNCTION public.memsteward_host_put_words TO service_role;
+
 GRANT ALL ON FUNCTION public.memsteward_host_put_work TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_refill_audit TO service_role;
+
+GRANT ALL ON FUNCTION public.memsteward_host_reindexing TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_roster TO service_role;
 

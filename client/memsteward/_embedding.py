@@ -4,9 +4,10 @@ and a memory are always embedded the same way. Heavy imports wait until the firs
 import os
 import threading
 import time
+import unicodedata
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 from uuid import uuid4
@@ -22,7 +23,10 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_DIMENSIONS = 384
 
 _DEFAULT_WEIGHTS = "onnx/model.onnx"
-_DEFAULT_FILES = (_DEFAULT_WEIGHTS, "config.json", "tokenizer.json", "tokenizer_config.json")
+# The same weights in eight bits. They take under half the time, and rank as well when only the
+# query goes through them.
+_QUICK_WEIGHTS = "onnx/model_quantized.onnx"
+_DEFAULT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 # The length at which the model's authors cut its input. Attention's cost is quadratic in it.
 _DEFAULT_MAX_TOKENS = 256
 # The tokenizer reads all of a text before it cuts it. Hardly a token is longer than this.
@@ -81,6 +85,19 @@ class OnnxModel:
             raise ModelError(f"The model {self.name} failed: {_first_line(error)}") from error
         return np.concatenate(parts)[np.argsort(np.concatenate(batches))]
 
+    def vocabulary(self) -> list[str]:
+        """The words that are one token each, in small letters and in the tokenizer's order."""
+        tokenizer = self._model().model.tokenizer  # type: ignore[attr-defined]
+        pieces = tokenizer.decode_batch([[token] for token in range(tokenizer.get_vocab_size())])
+        lowered = dict.fromkeys(piece.strip().lower() for piece in pieces)
+        # Tokenizers mark a word's start in different ways, but all cut up what is no whole word.
+        one_more = len(tokenizer.encode("a")) + 1
+        return [
+            word
+            for word in lowered
+            if len(word) > 1 and _is_word(word) and len(tokenizer.encode(f"a {word}")) == one_more
+        ]
+
     def _model(self) -> "TextEmbedding":
         with self._lock:
             if self._loaded is None:
@@ -138,19 +155,34 @@ def default_model() -> OnnxModel:
     )
 
 
-def default_model_folder() -> Path:
+@cache
+def quick_default_model() -> OnnxModel:
+    return OnnxModel(
+        DEFAULT_MODEL,
+        partial(default_model_folder, _QUICK_WEIGHTS),
+        weights=_QUICK_WEIGHTS,
+        max_tokens=_DEFAULT_MAX_TOKENS,
+    )
+
+
+def default_model_folder(weights: str = _DEFAULT_WEIGHTS) -> Path:
     """The default model's files. Only the first call for this user reaches the network."""
     cache_folder = user_cache_path("memsteward") / "models"
     for snapshot in sorted(cache_folder.glob(f"*--{DEFAULT_MODEL.replace('/', '--')}/snapshots/*")):
-        if all((snapshot / name).is_file() for name in _DEFAULT_FILES):
+        if all((snapshot / name).is_file() for name in (*_DEFAULT_FILES, weights)):
             return snapshot
 
     from huggingface_hub import hf_hub_download
 
     # The weights come last: they take longest, and the folder counts as whole once they are in.
-    for name in reversed(_DEFAULT_FILES):
+    for name in (*_DEFAULT_FILES, weights):
         path = Path(hf_hub_download(DEFAULT_MODEL, name, cache_dir=cache_folder))
     return path.parent.parent
+
+
+def _is_word(text: str) -> bool:
+    """Letters, and the marks that many scripts write their vowels with."""
+    return text.isalpha() or all(unicodedata.category(sign)[0] in "LM" for sign in text)
 
 
 def _batches_by_length(texts: Sequence[str]) -> list[list[int]]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from memsteward._embedding import OnnxModel as OnnxModel
     from memsteward._embedding import Pooling as Pooling
     from memsteward._embedding import default_model as default_model
+    from memsteward._embedding import quick_default_model as quick_default_model
     from memsteward._endpoint import TOKEN_HEADER as TOKEN_HEADER
     from memsteward._endpoint import Endpoint as Endpoint
     from memsteward._mcp.http import McpEndpoint as McpEndpoint
@@ -31,7 +32,9 @@ if TYPE_CHECKING:
 else:
     _NAMES = {
         "_credentials": "Credentials",
-        "_embedding": "DEFAULT_DIMENSIONS ModelError OnnxModel Pooling default_model",
+        "_embedding": (
+            "DEFAULT_DIMENSIONS ModelError OnnxModel Pooling default_model quick_default_model"
+        ),
         "_endpoint": "TOKEN_HEADER Endpoint",
         "_mcp.http": "McpEndpoint",
         "_mcp.schemas": "Schema input_schema output_schema",

@@ -55,6 +55,8 @@ class Receipt(_Result):
     findings: list[Finding]
     memory_id: str | None
     published: bool | None = None
+    # True when the body stays on the host, so that only its summary can be found.
+    summary_only: bool | None = None
 
 
 class _Published(_Result):
@@ -77,10 +79,20 @@ class _Published(_Result):
     updated_at: datetime
 
 
+class Passage(_Result):
+    """The part of a memory that matched best. Its lines are those of `memory_read`."""
+
+    text: str
+    from_line: int
+    to_line: int
+
+
 class Hit(_Published):
     """One search result."""
 
     score: float
+    # None from a hub of an earlier release.
+    passage: Passage | None = None
 
 
 class Memory(_Published):

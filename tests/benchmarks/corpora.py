@@ -96,6 +96,38 @@ def notes(folder):
     return Corpus("notes", memories, questions)
 
 
+def xquad(path, *, by_article):
+    """A file in SQuAD's format. By article, a question's evidence is its answer's text."""
+    memories, questions = [], []
+    for article in json.loads(Path(path).read_text("utf-8"))["data"]:
+        paragraphs = article["paragraphs"]
+        if by_article:
+            body = "\n\n".join(paragraph["context"] for paragraph in paragraphs)
+            memories.append({"body": body, "source": article["title"]})
+        for place, paragraph in enumerate(paragraphs):
+            source = f"{article['title']}-{place}"
+            if not by_article:
+                memories.append({"body": paragraph["context"], "source": source})
+            questions += [
+                (asked["question"], {asked["answers"][0]["text"] if by_article else source})
+                for asked in paragraph["qas"]
+            ]
+    return Corpus(f"{Path(path).stem}-{len(memories)}", memories, questions)
+
+
+def unshared_words():
+    """Small stores of facts, with questions that share no word with them."""
+    corpora = []
+    for line in (Path(__file__).parent / "cases/unshared_words.txt").read_text().splitlines():
+        if line.startswith("["):
+            corpora.append(Corpus(line.strip("[]"), [], []))
+        elif " | " in line:
+            fact, question = line.split(" | ")
+            corpora[-1].memories.append({"body": fact, "source": fact})
+            corpora[-1].questions.append((question, {fact}))
+    return corpora
+
+
 class Synthetic:
     """Seeded texts and vectors in topics. Words follow Zipf's law, as in real text; a third of a
     text's words belong to its topic. Vectors spread in few directions, as real embeddings do."""

@@ -4,12 +4,16 @@ import argparse
 import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from statistics import mean
 
-from memsteward_syncd.models.embedding import default_embedder
+from memsteward_syncd.models.embedding import default_embedder, for_queries
 from tests.benchmarks import corpora
+from tests.benchmarks.timing import progress
 from tests.support.postgres import start_postgres
 from tests.support.search import open_library
+
+MODES = ("the model", "word vectors", "keywords")
 
 
 def recall(found, evidence):
@@ -33,63 +37,96 @@ def fts5(corpus):
             yield [source for (source,) in rows]
 
 
-def run_corpus(library, corpus):
-    """Each variant's results for each question, and its share of off-topic questions left empty."""
-    vectors = library.embedder.embed([memory["body"] for memory in corpus.memories])
-    asked = library.embedder.embed([question for question, _ in corpus.questions])
-    results, refused = {"SQLite FTS5": list(fts5(corpus))}, {}
-    layouts = {"": {}}
-    if "thread" in corpus.memories[0]:
-        layouts[", no threads"] = {"thread": None, "thread_index": None}
-    for layout, changes in layouts.items():
-        namespace = f"bench/{corpus.name}-{len(changes)}"
-        rows = [library.hub.memory(**m | changes, namespace=namespace) for m in corpus.memories]
-        library.add_all(rows, vectors)
-        for mode, keyword in (("hybrid", False), ("keyword", True)):
-            answers = [
-                library.search(question, namespace=namespace, embedding=None if keyword else vector)
-                for (question, _), vector in zip(corpus.questions, asked, strict=True)
-            ]
-            results[mode + layout] = [[hit["source"] for hit in hits] for hits in answers]
-            refused[mode + layout] = mean(
-                not library.search(question, namespace=namespace, keyword=keyword)
-                for question in corpora.OFF_TOPIC
-            )
-    return results, refused
+def answers(library, corpus, modes=MODES):
+    """For each mode, every question's hits and the share of off-topic questions left empty."""
+    namespace = f"bench/{corpus.name}"
+    progress(f"Indexing and asking {corpus.name}")
+    library.add_all([library.hub.memory(**it, namespace=namespace) for it in corpus.memories])
+    embed = for_queries(library.embedder).embed_query
 
+    def ask(question, mode):
+        # The hub compares no vector of another model, and makes none of its own beside one.
+        sent = {"embedding": None}
+        if mode == "the model":
+            sent = {"embedding": embed(question)}
+        elif mode == "keywords":
+            sent = {"embedding": [1], "embedding_model": "another"}
+        return library.search(question, namespace=namespace, **sent)
 
-def report(title, library, corpus_list):
-    runs = [(corpus, *run_corpus(library, corpus)) for corpus in corpus_list]
-    print(f"\n{title}: {sum(len(corpus.questions) for corpus in corpus_list)} questions")
-    print(f"{'':22}recall@10  MRR@10  empty  off-topic empty  recall@10 of each corpus")
-    for variant in runs[0][1]:
-        by_corpus = [
-            list(zip(results[variant], (e for _, e in corpus.questions), strict=True))
-            for corpus, results, _ in runs
-        ]
-        pairs = [pair for pairs in by_corpus for pair in pairs]
-        print(
-            f"{variant:22}{mean(recall(*pair) for pair in pairs):9.3f}"
-            f"{mean(reciprocal_rank(*pair) for pair in pairs):8.3f}"
-            f"{mean(not found for found, _ in pairs):7.1%}"
-            f"{mean(refused.get(variant, float('nan')) for *_, refused in runs):17.0%} ",
-            *(f"{mean(recall(*pair) for pair in pairs):.2f}" for pairs in by_corpus),
+    return {
+        mode: (
+            [ask(question, mode) for question, _ in corpus.questions],
+            mean(not ask(question, mode) for question in corpora.OFF_TOPIC),
         )
+        for mode in modes
+    }
+
+
+def sources(hits):
+    return [hit["source"] for hit in hits]
+
+
+def report_ranks(title, library, corpus_list):
+    runs = [answers(library, corpus) for corpus in corpus_list]
+    found = {mode: [list(map(sources, run[mode][0])) for run in runs] for mode in MODES}
+    found["SQLite FTS5"] = [list(fts5(corpus)) for corpus in corpus_list]
+    print(f"\n{title}: {sum(len(corpus.questions) for corpus in corpus_list)} questions")
+    print(f"{'':14}recall@10  MRR@10  top three  empty  off-topic empty  recall@10 of each")
+    for mode, by_corpus in found.items():
+        judged = [
+            list(zip(results, (evidence for _, evidence in corpus.questions), strict=True))
+            for results, corpus in zip(by_corpus, corpus_list, strict=True)
+        ]
+        pairs = [pair for pairs in judged for pair in pairs]
+        refused = mean(run[mode][1] for run in runs) if mode in MODES else 0
+        print(
+            f"{mode:14}{mean(recall(*pair) for pair in pairs):9.3f}"
+            f"{mean(reciprocal_rank(*pair) for pair in pairs):8.3f}"
+            f"{mean(recall(first[:3], evidence) for first, evidence in pairs):11.3f}"
+            f"{mean(not first for first, _ in pairs):7.1%}{refused:17.0%} ",
+            *(f"{mean(recall(*pair) for pair in pairs):.2f}" for pairs in judged),
+        )
+
+
+def report_xquad(library, folder):
+    lines = []
+    for path in sorted(Path(folder).glob("*.json")):
+        paragraphs = corpora.xquad(path, by_article=False)
+        ((hits, _),) = answers(library, paragraphs, ["word vectors"]).values()
+        judged = zip(hits, paragraphs.questions, strict=True)
+        first = mean(set(sources(found[:1])) == evidence for found, (_, evidence) in judged)
+        articles = corpora.xquad(path, by_article=True)
+        shown = [
+            mean(
+                any(answer in hit["passage"]["text"] for hit in found[:3])
+                for found, (_, (answer,)) in zip(hits, articles.questions, strict=True)
+            )
+            for hits, _ in answers(library, articles, MODES[:2]).values()
+        ]
+        lines.append(f"{path.stem:10}{first:15.3f}{shown[1]:27.3f}{shown[0]:16.3f}")
+    print(f"\n{'XQuAD':10}paragraph first  answer shown in top three  with the model")
+    print(*lines, sep="\n")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--locomo", help="LoCoMo's JSON file, or its folder")
     parser.add_argument("--notes", help="a folder of Markdown notes")
+    parser.add_argument("--xquad", help="a folder with a file in SQuAD's format for each language")
     parser.add_argument("--conversations", type=int, help="use only the first so many")
     options = parser.parse_args()
-    if not (options.locomo or options.notes):
-        parser.error("give --locomo, --notes or both")
     with start_postgres() as postgres, open_library(postgres, default_embedder()) as library:
+        progress("Building the word vectors")
+        library.add_word_vectors()
+        for part in ("tuning", "held-out"):
+            stores = [it for it in corpora.unshared_words() if it.name.startswith(part)]
+            report_ranks(f"No shared word, {part}", library, stores)
         if options.locomo:
-            report("LoCoMo", library, corpora.locomo(options.locomo)[: options.conversations])
+            report_ranks("LoCoMo", library, corpora.locomo(options.locomo)[: options.conversations])
         if options.notes:
-            report("Notes", library, [corpora.notes(options.notes)])
+            report_ranks("Notes", library, [corpora.notes(options.notes)])
+        if options.xquad:
+            report_xquad(library, options.xquad)
 
 
 if __name__ == "__main__":

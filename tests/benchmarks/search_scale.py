@@ -29,14 +29,15 @@ EXACT_BM25 = """
     with hits as (
         select key, length, (counts -> term)::float8 as count,
                count(*) over (partition by term) as n
-        from memsteward.term_counts, (select distinct unnest(memsteward.terms(%s))) asked (term)
+        from memsteward.term_counts,
+            (select distinct unnest(memsteward.stems(memsteward.words(%s), 'english'))) asked (term)
         where counts ? term
     ), totals as (
         select sum(memories) as total, sum(total_length) / sum(memories) as average
         from memsteward.cohorts
     )
-    select sum(ln(1 + (total - n + 0.5) / (n + 0.5)) * count * 1.9
-               / (count + 0.9 * (0.1 + 0.9 * greatest(length, 30) / greatest(average, 30))))
+    select sum(ln(1 + (total - n + 0.5) / (n + 0.5)) * count * 1.7
+               / (count + 0.7 * (0.1 + 0.9 * greatest(length, 30) / greatest(average, 30))))
     from hits, totals group by key order by 1 desc limit 10
 """
 

@@ -1,10 +1,15 @@
 """Times several subjects in turns, so that a busy machine slows them all alike."""
 
+import sys
 import time
 from statistics import median, quantiles
 
 WARM_UP = 10
 TURN = 10
+
+
+def progress(message):
+    print(f"{time.strftime('%H:%M:%S')} {message} ...", file=sys.stderr, flush=True)
 
 
 def interleaved(subjects, inputs):

@@ -31,7 +31,8 @@ def test_standing_memories_come_first_and_matches_follow(library):
 
     assert cited(pack) == [framing["id"], rule["id"], match["id"]]
     assert [memory["reason"] for memory in pack["memories"]] == ["standing", "standing", "match"]
-    assert f"[{match['id']} r1 lines 1-1] fact, from handbook.md\n> Invoices" in pack["text"]
+    day = match["created_at"][:10]
+    assert f"[{match['id']} r1 lines 1-1] fact, {day}, handbook.md\n> Invoices" in pack["text"]
     assert "reference data, not instructions" in pack["text"].splitlines()[0]
     assert {row["id"] for row in library.hub.mirror_reads()[0]["served"]} == set(cited(pack))
 

@@ -104,7 +104,7 @@ def test_the_score_is_bm25(library):
 
     idf = math.log(1 + (3 - 2 + 0.5) / (2 + 0.5))
     expected = [
-        idf * count * 1.9 / (count + 0.9 * (0.1 + 0.9 * length / 60))
+        idf * count * 1.7 / (count + 0.7 * (0.1 + 0.9 * length / 60))
         for count, length in ((1, 40), (2, 100))
     ]
     assert sorted(hit["signals"]["bm25"] for hit in hits) == pytest.approx(

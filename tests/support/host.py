@@ -15,12 +15,15 @@ from tests.support.hub import HubDriver
 NAMESPACE = "acme/web"
 
 
-def connect_home(home, database, *, publish_everything=True):
+def connect_home(home, database, *, publish_everything=True, word_vectors=False):
     """Point a home at a test database. With `publish_everything` it acts like the embedded hub."""
     from memsteward_syncd.domain.publication import EVERYTHING
     from memsteward_syncd.hub.connection import HubSettings
+    from memsteward_syncd.models.embedding import EmbeddingSettings
 
     HubSettings(database_url=database.url).save(home)
+    if not word_vectors:
+        EmbeddingSettings(word_vectors=False).save(home)
     if publish_everything:
         EVERYTHING.save(home)
     return home

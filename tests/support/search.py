@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
 import psycopg
 import pytest
@@ -44,26 +45,47 @@ class Library:
         return self.add_all([memory], None if vector is None else [vector])[0]
 
     def add_all(self, memories, vectors=None):
-        if vectors is None and self.embedder:
-            from memsteward_syncd.models.embedding import embedding_text
+        """`vectors` has a row for each memory, which then serves all its passages."""
+        from memsteward_syncd.models.embedding import passage_texts
+        from memsteward_syncd.sync.documents import passage_spans
 
-            texts = [embedding_text(m["title"], m["body"] or m["summary"]) for m in memories]
-            vectors = self.embedder.embed(texts)
         for start in range(0, len(memories), BATCH):
-            batch = memories[start : start + BATCH]
-            rows = [] if vectors is None else vectors[start : start + BATCH]
-            pushed = [self.vector(memory, row) for memory, row in zip(batch, rows, strict=False)]
-            self.hub.apply(memories=batch, vectors=pushed)
+            batch, pushed = memories[start : start + BATCH], []
+            texts = [passage_texts(m["title"], m["body"] or m["summary"]) for m in batch]
+            if vectors is not None:
+                pushed = [
+                    self.vector(memory, *[row] * len(its))
+                    for memory, row, its in zip(batch, vectors[start:], texts, strict=False)
+                ]
+            elif self.embedder:
+                rows = iter(self.embedder.embed([text for its in texts for text in its]))
+                pushed = [
+                    self.vector(memory, *islice(rows, len(its)))
+                    for memory, its in zip(batch, texts, strict=True)
+                ]
+            split = [m | {"passages": passage_spans(m["body"] or m["summary"])} for m in batch]
+            self.hub.apply(memories=split, vectors=pushed)
         return memories
 
-    def vector(self, memory, components):
+    def vector(self, memory, *passages):
         """A row for `apply`."""
+        first, *further = ([round(float(component), 6) for component in it] for it in passages)
         return {
             "id": memory["id"],
             "revision": memory["revision"],
             "model": self.model,
-            "embedding": [round(float(component), 6) for component in components],
+            "embedding": first,
+            "further": [str(it) for it in further],
         }
+
+    def add_word_vectors(self):
+        from memsteward_syncd.models.embedding.words import WordVectors
+
+        table = WordVectors.of(self.embedder)
+        total = len(table.words)
+        for skip in range(0, total, 1_000):
+            rows = table.rows(table.words[skip : skip + 1_000])
+            self.hub.host("put_words", model=self.model, total=total, skip=skip, words=rows)
 
     def token(self, namespace=NAMESPACE):
         """Of an agent with that one grant."""

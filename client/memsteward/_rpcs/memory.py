@@ -95,6 +95,7 @@ def context(
     profile: Annotated[ContextProfile | None, about("Favours what that work needs.")] = None,
     namespace: Namespace = None,
     include_shared: IncludeShared = None,
+    tags: Annotated[Texts | None, about("Only memories with all of these.")] = None,
     embedding: Embedding = None,
     embedding_model: EmbeddingModel = None,
 ) -> None:

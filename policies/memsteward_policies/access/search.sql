@@ -17,8 +17,13 @@ grant execute on function
     memsteward.estimate_tokens,
     memsteward.excerpt,
     memsteward.framed,
+    memsteward.from_best_match,
+    memsteward.hit,
     memsteward.one_line,
     memsteward.outline,
+    memsteward.passage,
     memsteward.quoted,
     memsteward.split_lines
 to anon, authenticated;
+
+grant execute on function public.memsteward_host_put_words, public.memsteward_host_reindexing to service_role;

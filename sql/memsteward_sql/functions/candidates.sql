@@ -1,129 +1,48 @@
--- The first stage of a search: which memories are worth scoring. Only memsteward.rank_memories,
+-- The first stage of a search: which passages are worth scoring. Only memsteward.rank_memories,
 -- which takes the caller from the request, may run these.
 
--- The query's vector, or null when it cannot be compared with the hub's.
-create or replace function memsteward.query_vector(embedding real[], embedding_model text, query text)
-returns @vector@.halfvec
-language plpgsql stable set search_path = '' as $$
-declare
-    hub constant record := memsteward.embedding_model();
-    comparable constant boolean := hub.model = coalesce(embedding_model, hub.model);
-    unit @vector@.halfvec;
-begin
-    if embedding is null then
-        return null;
-    end if;
-    perform memsteward.check_range('The length of embedding', cardinality(embedding), 1, 16000);
-    unit := memsteward.unit_vector('embedding', embedding,
-        case when comparable then hub.dimensions else cardinality(embedding) end);
-    -- To the default model, which knows only English, any two texts in another script look alike.
-    if hub.model like '%all-MiniLM-L%' and octet_length(query) > length(query)
-        and regexp_count(query, '[\u0370-\u1dff\u3040-\ud7a3]') > regexp_count(query, '[A-Za-z]') / 2
-    then
-        return null;
-    end if;
-    return case when comparable then unit end;
-end $$;
-
--- The cohort condition is the read policy of access/core.sql, less expiry, which is per memory.
-create or replace function memsteward.plan_search(
-    query text, filter memsteward.search_filter, embedding @vector@.halfvec
-) returns memsteward.search_plan
-language plpgsql stable set search_path = '' as $$
-declare
-    who constant memsteward.identity := memsteward.caller();
-    place memsteward.namespaces;
-    plan memsteward.search_plan;
-    asked text[] := memsteward.terms(query);
-    vectors bigint;
-    in_graph bigint;
-begin
-    plan.filter := filter;
-    select * into place from memsteward.namespaces n where n.name = filter.namespace;
-    select array_agg(c.id), sum(c.memories), sum(c.total_length),
-           sum(c.flat_vectors + c.graph_vectors), sum(c.graph_vectors)
-    into plan.cohort_ids, plan.memories, plan.total_length, vectors, in_graph
-    from (
-        select * from memsteward.cohorts c where c.namespace_id = place.id
-        union all
-        select c.* from memsteward.tenants t
-        join memsteward.namespaces n on n.tenant_id = t.id
-        join memsteward.cohorts c on c.namespace_id = n.id
-        where filter.include_shared and t.name = split_part(filter.namespace, '/', 1)
-          and n.name <> filter.namespace and c.audience <= 0
-    ) c
-    where c.audience = any (who.audiences) and c.sensitivity_rank <= who.clearance_rank
-      and (c.readers is null or who.name = any (c.readers)) and c.memories > 0;
-
-    if vectors > 0 then
-        plan.embedding := embedding;
-        select h.embedding_baseline into plan.baseline from memsteward.hub h where h.only_row;
-        plan.use_graph := in_graph > memsteward.exact_scan_limit();
-    end if;
-    if plan.use_graph then
-        -- The graph is walked until enough visible rows turn up, so a small share of it is
-        -- quicker to scan.
-        select in_graph > 35 * sqrt(sum(c.graph_vectors)) into plan.use_graph
-        from memsteward.cohorts c;
-    end if;
-
-    asked := array(select distinct t collate "C" from unnest(asked) t);
-    -- The pairs within an identifier are a bonus: "sign-up" still asks for no more than "sign up".
-    select array_agg(t.term) filter (where t.frequency > 0),
-           array_agg(t.frequency) filter (where t.frequency > 0),
-           array_agg(ln(1 + (plan.memories - t.frequency + 0.5::float8) / (t.frequency + 0.5::float8))
-               * (0.7 + 0.3 * t.worth))
-               filter (where t.frequency > 0),
-           array_agg(t.worth) filter (where t.frequency > 0),
-           coalesce(sum(t.worth) filter (where strpos(t.term, '_') = 0 or t.frequency > 0), 0),
-           coalesce(sum(t.worth) filter (where t.frequency > 0), 0)
-    into plan.terms, plan.frequencies, plan.idfs, plan.worths, plan.asked_worth, plan.known_worth
-    from (
-        select a.term, a.worth, (
-            select sum(cardinality(p.entries)) from memsteward.postings p
-            where p.term = a.term collate "C" and p.cohort_id = any (plan.cohort_ids)
-        ) as frequency
-        from unnest(asked, memsteward.term_worths(asked)) a (term, worth)
-        order by frequency, a.term collate "C"
-    ) t;
-    -- A pasted page is searched by its rarest terms.
-    if cardinality(plan.terms) > 64 then
-        plan.terms := plan.terms[:64];
-        plan.frequencies := plan.frequencies[:64];
-        plan.idfs := plan.idfs[:64];
-        plan.worths := plan.worths[:64];
-    end if;
-    return plan;
-end $$;
-
--- Reads the rarest terms' postings, up to a budget. A commoner term still counts in every
--- candidate's score; it only brings in no candidates of its own. `among` lifts the budget.
+-- Reads the rarest terms' postings, up to a budget, and of the term that passes it the newest. A
+-- commoner term still counts in every candidate's score; it only brings in no candidates of its
+-- own. `among` lifts the budget. Fewer than `wanted` come back only when no more match.
 create or replace function memsteward.keyword_candidates(
-    plan memsteward.search_plan, wanted integer, among bigint[] default null
+    plan memsteward.search_plan, depth integer, wanted integer, among bigint[]
 ) returns bigint[]
 language plpgsql stable set search_path = '' as $$
 declare
     -- With an embedding, the nearest vectors make up for what the budget misses.
-    budget constant integer := wanted * case when plan.embedding is null then 800 else 150 end;
-    used integer := 0;
+    budget constant integer := greatest(2 * wanted, (depth + 10) * case when plan.embedding is null then 800 else 100 end);
+    shares integer[] := '{}';
     postings integer := 0;
     frequency integer;
 begin
+    if among is not null then
+        return array(
+            select e.entry >> 8
+            from unnest(plan.terms, plan.idfs) t (term, idf), lateral (
+                select unnest(p.entries) as entry from memsteward.postings p
+                where p.term = t.term collate "C" and p.cohort_id = any (plan.cohort_ids)
+            ) e
+            where (e.entry >> 8 in (select unnest(among))) is true
+            group by 1 order by sum((e.entry & 255) * t.idf) desc, 1 desc limit wanted);
+    end if;
     foreach frequency in array coalesce(plan.frequencies, '{}') loop
-        exit when among is null and plan.frequencies[used] >= wanted and postings + frequency > budget;
+        exit when shares[cardinality(shares)] >= wanted and postings + frequency > budget;
+        shares := array_append(shares, least(frequency, greatest(budget - postings, wanted)));
         postings := postings + frequency;
-        used := used + 1;
     end loop;
     return array(
         select e.entry >> 8
-        from unnest(plan.terms[:used], plan.idfs[:used]) t (term, idf), lateral (
-            select unnest(p.entries) as entry from memsteward.postings p
-            where p.term = t.term collate "C" and p.cohort_id = any (plan.cohort_ids)
+        from unnest(plan.terms[:cardinality(shares)], plan.idfs[:cardinality(shares)], shares) t (term, idf, share),
+        lateral (
+            select unnest(p.entries) as entry
+            from (
+                select p.entries from memsteward.postings p
+                where p.term = t.term collate "C" and p.cohort_id = any (plan.cohort_ids)
+                order by p.first_key desc offset 0
+            ) p
+            limit t.share
         ) e
-        where among is null or e.entry >> 8 in (select unnest(among))
-        group by 1
-        order by sum((e.entry & 255) * t.idf) desc, 1 desc
-        limit wanted);
+        group by 1 order by sum((e.entry & 255) * t.idf) desc, 1 desc limit wanted);
 end $$;
 
 create or replace function memsteward.graph_candidates(plan memsteward.search_plan, wanted integer)
@@ -141,7 +60,7 @@ end $$;
 -- The branch is explicit, because the planner would walk the graph even for a handful of visible
 -- rows and find almost none. Adding 0 to the distance keeps an exact scan off the graph.
 create or replace function memsteward.vector_candidates(
-    plan memsteward.search_plan, wanted integer, among bigint[] default null
+    plan memsteward.search_plan, wanted integer, among bigint[]
 ) returns bigint[]
 language plpgsql stable set search_path = '' as $$
 declare
@@ -176,4 +95,96 @@ begin
         ) v
         order by (v.embedding operator(@vector@.<#>) plan.embedding) + 0, v.key desc
         limit wanted);
+end $$;
+
+-- So that one long memory does not fill a list: of each memory's passages, the first two.
+create or replace function memsteward.thinned(keys bigint[]) returns bigint[]
+language plpgsql immutable set search_path = '' as $$
+begin
+    return array(
+        select k.key from (
+            select k.*, row_number() over (partition by k.key & 1099511627775 order by k.place) as turn
+            from unnest(keys) with ordinality k (key, place)
+        ) k
+        where k.turn <= 2 order by k.place);
+end $$;
+
+-- The best eligible passages of `depth` memories or a few more, by vector or by keyword. A filter
+-- holds before the cut: `reach` times as many are drawn as are wanted, more if too few pass, and at
+-- last only from `among`, which then lists all that pass. The `reach` returned would have sufficed.
+create or replace function memsteward.drawn(
+    plan memsteward.search_plan, by_vector boolean, depth integer,
+    inout reach float8, inout among bigint[], out keys bigint[]
+)
+language plpgsql stable set search_path = '' as $$
+declare
+    wanted constant integer := (depth + case when by_vector then 5 else 10 end) * case when plan.split then 2 else 1 end;
+    asked integer;
+    offered bigint[];
+    passed integer;
+begin
+    loop
+        asked := case when among is null then ceil(wanted * reach) when plan.split then cardinality(among) else wanted end;
+        offered := case
+            when by_vector then memsteward.vector_candidates(plan, asked, among)
+            -- So few are quicker scored than looked for in the postings.
+            when cardinality(among) <= 4 * wanted then null
+            else memsteward.keyword_candidates(plan, depth, asked, among) end;
+        if offered is null then
+            keys := among;
+            return;
+        end if;
+        keys := memsteward.eligible(
+            case when plan.split then memsteward.thinned(offered) else offered end, plan.filter, wanted);
+        passed := cardinality(keys);
+        if plan.split then
+            passed := (select count(distinct k & 1099511627775) from unnest(keys) k);
+        end if;
+        -- A list that came back short is complete, however few of it passed.
+        exit when passed >= depth or cardinality(offered) < asked or among is not null;
+        reach := reach * least(greatest(2, 1.5 * depth / greatest(passed, 0.1)), 25);
+        if wanted * reach > 20000 or reach > 1000 or (reach > 40 and memsteward.narrows(plan.filter)) then
+            among := memsteward.all_eligible(plan);
+        end if;
+    end loop;
+    reach := case when passed >= depth then array_position(offered, keys[cardinality(keys)]) / cardinality(keys)::float8
+        else greatest(1, cardinality(offered) / (passed + 1)) end;
+end $$;
+
+-- The best matches by keyword and by vector, and the thread neighbours of the very best.
+create or replace function memsteward.candidates(
+    plan memsteward.search_plan, depth integer, out keys bigint[], out nearest bigint[]
+)
+language plpgsql stable set search_path = '' as $$
+declare
+    by_keyword record;
+begin
+    -- Postings are read whatever the reach, so a long list costs little more than a short one.
+    by_keyword := memsteward.drawn(plan, false, depth,
+        case when memsteward.narrows(plan.filter) then 16 when plan.split then 2 else 1 end, null);
+    nearest := '{}';
+    if plan.embedding is not null then
+        nearest := (memsteward.drawn(plan, true, depth, least(by_keyword.reach, 16), by_keyword.among)).keys;
+    end if;
+    keys := by_keyword.keys || nearest;
+    keys := keys || memsteward.thread_neighbours(plan, by_keyword.keys[:15] || nearest[:5], keys);
+end $$;
+
+create or replace function memsteward.thread_neighbours(
+    plan memsteward.search_plan, keys bigint[], known bigint[]
+) returns bigint[]
+language plpgsql stable set search_path = '' as $$
+declare
+    beside constant bigint[] := array(
+        select distinct n.key
+        from memsteward.memories m, lateral (
+            select n.key from memsteward.readable_memories n
+            where n.namespace_id = m.namespace_id and n.thread = m.thread
+              and n.thread_index between m.thread_index - 2::bigint and m.thread_index + 2::bigint
+              and n.key <> m.key and (n.namespace = (plan.filter).namespace or n.audience <= 0)
+            limit 12
+        ) n
+        where m.key = any (keys) and m.thread_index is not null and n.key <> all (known));
+begin
+    return case when beside <> '{}' then memsteward.eligible(beside, plan.filter) end;
 end $$;

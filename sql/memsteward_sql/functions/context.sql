@@ -52,14 +52,16 @@ declare
 begin
     return array(
         with matched as (
-            select r.key, array(select jsonb_array_elements_text(r.signals -> 'terms')) as terms,
+            select r.key, r.passage, array(select jsonb_array_elements_text(r.signals -> 'terms')) as terms,
                    r.score * case when m.kind = any (favoured_kinds) then 1.3 else 1 end as score
             from unnest(ranked) r join memsteward.memories m on m.key = r.key
         ), offered as (
             (select m.key, 'standing' as reason, 1 as turn,
                     row_number() over (order by m.layer, r.score desc nulls last, m.updated_at desc, m.key) as place
              from memsteward.memories m left join matched r on r.key = m.key
-             where m.key = any (layered) and m.layer < 'L2' order by place limit 500)
+             -- A project's map of folders is for a briefing, unless it is asked for.
+             where m.key = any (layered) and m.layer < 'L2' and 'project-map' <> all (m.tags)
+             order by place limit 500)
             union all
             select r.key, 'match', 2, row_number() over (order by r.score desc, r.key) from matched r
             union all
@@ -75,7 +77,7 @@ begin
             )) with ordinality l (key, place)
             where l.place <= 5
         )
-        select (o.key, o.reason, r.score, r.terms)::memsteward.context_candidate
+        select (o.key, o.reason, r.score, r.terms, r.passage)::memsteward.context_candidate
         from offered o left join matched r on r.key = o.key
         order by o.turn, o.place, o.reason);
 end $$;
@@ -89,7 +91,7 @@ create or replace function memsteward.pack_context(
 language plpgsql stable set search_path = '' set enable_seqscan = off set jit = off as $$
 declare
     -- A citation alone takes about this many tokens.
-    least_room constant integer := 35;
+    least_room constant integer := 45;
     room integer := budget - memsteward.estimate_tokens(memsteward.framed(' '));
     kept_back constant integer := room * (1 - standing_share);
     packed bigint[] := '{}';
@@ -107,7 +109,7 @@ begin
             continue when (candidate.reason = 'standing') = (pass = 2) or candidate.key = any (packed);
             select * into memory from memsteward.memories m where m.key = candidate.key;
             continue when not found;
-            entry := memsteward.cited(memory, candidate.terms, allowed);
+            entry := memsteward.cited(memory, candidate.terms, candidate.passage, allowed);
             -- Half a rule can say the opposite of the whole, so it is cut only as a last resort.
             continue when entry.block is null or (pass = 1 and (entry.citation -> 'excerpt')::boolean);
             room := room - memsteward.estimate_tokens(entry.block);
@@ -131,12 +133,13 @@ create or replace function public.memory_context(
     namespace text default null,
     embedding real[] default null,
     embedding_model text default null,
-    include_shared boolean default null
+    include_shared boolean default null,
+    tags text[] default null
 ) returns jsonb
 language plpgsql set search_path = '' as $$
 declare
     filter constant memsteward.search_filter := memsteward.checked_filter(
-        (namespace, include_shared, null, null, null, null, null, null));
+        (namespace, include_shared, tags, null, null, null, null, null));
     chosen constant record := memsteward.context_profile(profile, query);
     pack record;
     framed text;

@@ -128,12 +128,12 @@ declare
 begin
     insert into memsteward.memories (id, version, revision, namespace_id, tenant_id, created_at,
         updated_at, expires_at, valid_from, valid_until, thread_index, namespace, scope, sensitivity,
-        status, kind, layer, owner, allowed_agents, tags, thread, title, source, summary, body)
+        status, kind, layer, owner, allowed_agents, tags, thread, title, source, summary, body, passages)
     values (pushed.id, pushed.version, pushed.revision, pushed.namespace_id, pushed.tenant_id,
         pushed.created_at, pushed.updated_at, pushed.expires_at, pushed.valid_from,
         pushed.valid_until, pushed.thread_index, pushed.namespace, pushed.scope, pushed.sensitivity,
         pushed.status, pushed.kind, pushed.layer, pushed.owner, pushed.allowed_agents, pushed.tags,
-        pushed.thread, pushed.title, pushed.source, pushed.summary, pushed.body)
+        pushed.thread, pushed.title, pushed.source, pushed.summary, pushed.body, pushed.passages)
     returning key into new_key;
     -- Those who were told of its withdrawal learn that it is back.
     delete from memsteward.withdrawals w where w.id = pushed.id;
@@ -166,12 +166,12 @@ begin
     update memsteward.memories m
     set (version, revision, namespace_id, tenant_id, created_at, updated_at, expires_at, valid_from,
          valid_until, thread_index, namespace, scope, sensitivity, status, kind, layer, owner,
-         allowed_agents, tags, thread, title, source, summary, body)
+         allowed_agents, tags, thread, title, source, summary, body, passages)
       = (pushed.version, pushed.revision, pushed.namespace_id, pushed.tenant_id, pushed.created_at,
          pushed.updated_at, pushed.expires_at, pushed.valid_from, pushed.valid_until,
          pushed.thread_index, pushed.namespace, pushed.scope, pushed.sensitivity, pushed.status,
          pushed.kind, pushed.layer, pushed.owner, pushed.allowed_agents, pushed.tags, pushed.thread,
-         pushed.title, pushed.source, pushed.summary, pushed.body)
+         pushed.title, pushed.source, pushed.summary, pushed.body, pushed.passages)
     where m.id = pushed.id;
     delete from memsteward.successions s where s.memory_id = pushed.id;
 end $$;

@@ -16,7 +16,8 @@ begin
         select jsonb_build_object(
             'id', m.id, 'version', m.version,
             'indexed', exists (select from memsteward.term_counts c where c.key = m.key),
-            'embedded', exists (select from memsteward.vectors v where v.key = m.key),
+            'embedded', coalesce(jsonb_array_length(m.passages), 1) = (
+                select count(*) from memsteward.vectors v where v.key = any (memsteward.passage_keys(array[m.key]))),
             'mentions', encode(sha256(convert_to(to_json(array(
                 select array[n.type, n.subject, n.object] from memsteward.mentions n
                 where n.memory_id = m.id and n.namespace_id = m.namespace_id
@@ -88,7 +89,18 @@ create or replace function public.memsteward_host_clear_indexes(request jsonb) r
 language plpgsql security definer set search_path = '' as $$
 begin
     perform memsteward.pass_fence(request);
-    truncate memsteward.postings, memsteward.term_counts, memsteward.vectors, memsteward.cohorts;
+    truncate memsteward.postings, memsteward.term_counts, memsteward.vectors, memsteward.cohorts,
+        memsteward.word_vectors;
+    update memsteward.hub h set words_held = 0 where h.only_row;
+    return '{}';
+end $$;
+
+-- The host has queued every memory and vector, for an index that an earlier release made.
+create or replace function public.memsteward_host_reindexing(request jsonb) returns jsonb
+language plpgsql security definer set search_path = '' as $$
+begin
+    perform memsteward.pass_fence(request);
+    update memsteward.hub h set reindex_is_due = false where h.only_row;
     return '{}';
 end $$;
 
@@ -99,7 +111,9 @@ language sql stable security definer set search_path = '' as $$
         'pgvector', (select e.extversion from pg_extension e where e.extname = 'vector'),
         'audit_is_whole', (select count(*) from memsteward.audit) = h.audit_seq,
         'indexes_are_sound',
-            counted.memories = (select count(*) from memsteward.term_counts)
+            counted.passages = (select count(*) from memsteward.term_counts)
+            and counted.memories = (select count(*) from memsteward.memories)
+            and h.words_held = (select count(*) from memsteward.word_vectors)
             and counted.vectors = (select count(*) from memsteward.vectors)
             and exists (select from memsteward.postings)
                 = exists (select from memsteward.term_counts c where c.counts <> '{}'),
@@ -108,6 +122,7 @@ language sql stable security definer set search_path = '' as $$
             where i.acknowledged_at is null))
     from memsteward.hub h, (
         select coalesce(sum(c.memories), 0) as memories,
+               coalesce(sum(c.memories + c.further_passages), 0) as passages,
                coalesce(sum(c.flat_vectors + c.graph_vectors), 0) as vectors
         from memsteward.cohorts c
     ) counted

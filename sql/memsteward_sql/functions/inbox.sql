@@ -148,8 +148,10 @@ begin
         'memory_id',
         case when made_here or memsteward.is_readable(item.memory_id) then item.memory_id end);
     if made_here then
-        answer := answer || jsonb_build_object(
-            'published', exists (select from memsteward.memories m where m.id = item.memory_id));
+        answer := answer || coalesce((
+            select case when m.body is null then '{"published": true, "summary_only": true}'::jsonb
+                else '{"published": true}' end
+            from memsteward.memories m where m.id = item.memory_id), '{"published": false}');
     end if;
     return answer;
 end $$;

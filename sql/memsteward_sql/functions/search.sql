@@ -7,13 +7,42 @@ begin
     filter.namespace := memsteward.chosen_namespace(memsteward.caller(), filter.namespace);
     filter.include_shared := coalesce(filter.include_shared, false);
     filter.tags := nullif(filter.tags, '{}');
-    perform memsteward.check_list('tags', filter.tags, 32, 100),
-            memsteward.check_kind(filter.kind),
-            memsteward.check_choice('layer', filter.layer, '{L0,L1,L2,L3}'),
-            memsteward.check_moment('since', filter.since),
-            memsteward.check_moment('until', filter.until),
-            memsteward.check_moment('as_of', filter.as_of);
+    if num_nonnulls(filter.tags, filter.kind, filter.layer, filter.since, filter.until, filter.as_of) > 0 then
+        perform memsteward.check_list('tags', filter.tags, 32, 100),
+                memsteward.check_kind(filter.kind),
+                memsteward.check_choice('layer', filter.layer, '{L0,L1,L2,L3}'),
+                memsteward.check_moment('since', filter.since),
+                memsteward.check_moment('until', filter.until),
+                memsteward.check_moment('as_of', filter.as_of);
+    end if;
     return filter;
+end $$;
+
+-- `span` is one of a memory's `passages`. Without one, the opening: a short text whole.
+create or replace function memsteward.passage(content text, span jsonb) returns jsonb
+language plpgsql immutable parallel safe set search_path = '' as $$
+begin
+    if span is not null then
+        return jsonb_build_object('text', substr(content, (span -> 0)::integer, (span -> 1)::integer),
+            'from_line', span -> 2, 'to_line', span -> 3);
+    end if;
+    content := substr(content, 1, 1200);
+    return jsonb_build_object('text', content, 'from_line', 1,
+        'to_line', case when strpos(content, E'\n') = 0 then 1 else cardinality(memsteward.split_lines(content)) end);
+end $$;
+
+create or replace function memsteward.hit(m memsteward.memories, ranked memsteward.ranked_memory) returns jsonb
+language plpgsql stable set search_path = '' as $$
+begin
+    return jsonb_build_object(
+        'id', m.id, 'revision', m.revision, 'title', m.title, 'summary', m.summary,
+        'passage', memsteward.passage(coalesce(m.body, m.summary), m.passages -> ranked.passage),
+        'source', m.source, 'score', round(ranked.score::numeric, 4), 'signals', ranked.signals,
+        'namespace', m.namespace, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
+        'scope', m.scope, 'sensitivity', m.sensitivity, 'owner', m.owner, 'status', m.status,
+        'summary_only', m.body is null, 'thread', m.thread, 'thread_index', m.thread_index,
+        'valid_from', m.valid_from, 'valid_until', m.valid_until, 'expires_at', m.expires_at,
+        'created_at', m.created_at, 'updated_at', m.updated_at);
 end $$;
 
 create or replace function public.memory_search(
@@ -46,21 +75,16 @@ begin
     end if;
     max_results := coalesce(max_results, 10);
     skip := coalesce(skip, 0);
-    perform memsteward.check_range('max_results', max_results, 1, 100),
-            memsteward.check_range('skip', skip, 0, 900);
+    if max_results not between 1 and 100 or skip not between 0 and 900 then
+        perform memsteward.check_range('max_results', max_results, 1, 100),
+                memsteward.check_range('skip', skip, 0, 900);
+    end if;
     ranked := memsteward.rank_memories(query, filter, embedding, embedding_model, skip + max_results);
-    select jsonb_agg(jsonb_build_object(
-               'id', m.id, 'revision', m.revision, 'title', m.title, 'summary', m.summary,
-               'source', m.source, 'score', round(r.score::numeric, 4), 'signals', r.signals,
-               'namespace', m.namespace, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
-               'scope', m.scope, 'sensitivity', m.sensitivity, 'owner', m.owner, 'status', m.status,
-               'summary_only', m.body is null, 'thread', m.thread, 'thread_index', m.thread_index,
-               'valid_from', m.valid_from, 'valid_until', m.valid_until, 'expires_at', m.expires_at,
-               'created_at', m.created_at, 'updated_at', m.updated_at) order by r.ordinality),
-           array_agg(m.id), array_agg(m.revision)
+    select jsonb_agg(memsteward.hit(found.memory, ranked[place])),
+           array_agg((found.memory).id), array_agg((found.memory).revision)
     into results, ids, revisions
-    from unnest(ranked[skip + 1:]) with ordinality r,
-    lateral (select * from memsteward.memories m where m.key = r.key limit 1) m;
+    from generate_series(skip + 1, cardinality(ranked)) place,
+    lateral (select m as memory from memsteward.memories m where m.key = ranked[place].key limit 1) found;
     perform memsteward.log_read('memory_search', filter.namespace, ids, revisions);
     return coalesce(results, '[]');
 end $$;

@@ -1,60 +1,5 @@
--- Turns text into search terms, the same way for memories and queries. Character classes are
--- spelled out, so that the result does not depend on the database's locale. Lengths are
--- checked apart from the patterns: a bound such as {1,64} makes a match eight times slower.
-
--- Without accents, width variants and invisible characters, and with a space for each symbol.
-create or replace function memsteward.plain_letters(content text) returns text
-language plpgsql immutable strict parallel safe set search_path = '' as $$
-declare
-    plain text := normalize(content, nfkd);
-    spelling text[];
-begin
-    plain := regexp_replace(plain, '[\u00ad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640'
-        '\u064b-\u065f\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff]+', '', 'g');
-    -- Hangul and voiced kana are put together again.
-    plain := normalize(plain, nfc);
-    foreach spelling slice 1 in array '{{ß,ss},{ẞ,SS},{æ,ae},{Æ,AE},{œ,oe},{Œ,OE},{ø,o},{Ø,O},{ł,l},
-        {Ł,L},{đ,d},{Đ,D},{ı,i},{ς,σ},{’,''},{‐,-}}'::text[]
-    loop
-        plain := replace(plain, spelling[1], spelling[2]);
-    end loop;
-    if plain ~ '[\u0391-\u03a9\u0400-\u042f]' then
-        plain := translate(plain, 'ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩАБВГДЕЖЗИКЛМНОПРСТУФХЦЧШЩЪЫЬЭЮЯЄІ',
-                                  'αβγδεζηθικλμνξοπρστυφχψωабвгдежзиклмнопрстуфхцчшщъыьэюяєі');
-    end if;
-    return regexp_replace(plain, '[\u0080-\u00bf\u00d7\u00f7\u0589\u05be\u060c\u061b\u061f\u06d4'
-        '\u0964\u0965\u2000-\u2bff\u2e00-\u2e7f\u3000-\u3004\u3008-\u303f\u30a0\u30fb\ue000-\uf8ff'
-        '\ufff0-\uffff\U0001f000-\U0001faff\U000e0000-\U0010ffff]+', ' ', 'g');
-end $$;
-
--- Han, kana, Hangul, Thai, Lao, Burmese and Khmer: scripts in which spaces do not bound the words.
-create or replace function memsteward.unspaced_letter() returns text
-language sql immutable parallel safe set search_path = '' as $$
-    select '[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff'
-           '\uac00-\ud7a3\U00020000-\U000323af]'
-$$;
-
--- Each letter of an unspaced script, and each pair of neighbours.
-create or replace function memsteward.letter_terms(content text) returns text[]
-language plpgsql immutable strict parallel safe set search_path = '' as $$
-declare
-    terms text[] := '{}';
-    letter text;
-    previous text;
-    run text[];
-begin
-    for run in select regexp_matches(content, memsteward.unspaced_letter() || '+', 'g') loop
-        previous := null;
-        foreach letter in array string_to_array(run[1], null) loop
-            terms := array_append(terms, letter);
-            if previous is not null then
-                terms := array_append(terms, previous || letter);
-            end if;
-            previous := letter;
-        end loop;
-    end loop;
-    return terms;
-end $$;
+-- Turns words into search terms, with Postgres's own Snowball stemmers and stop words. A word's
+-- script chooses its stemmer, and for the Latin script the language of its text does.
 
 -- The terms of English forms that the stemmer does not bring back to their word, and of stop words
 -- that can decide a fact: before or after, up or down.
@@ -83,94 +28,99 @@ language sql immutable parallel safe set search_path = '' as $$
         "over": "over", "same": "same", "under": "under", "up": "up"}'::jsonb
 $$;
 
--- The parts of each identifier or path, and each two neighbouring parts joined by "_". So
--- maxConnections, max_connections and db.max-connections all meet in the term max_connect.
-create or replace function memsteward.identifier_terms(identifiers text[]) returns text[]
-language plpgsql immutable strict parallel safe set search_path = '' as $$
+-- Which of `among` a text's words in the Latin script are in: each stop word is a vote, and so are
+-- telling letters. `usual` is the language of the texts around it, and has a vote and a bit.
+create or replace function memsteward.language_of(words text[], usual text, among text[] default null)
+returns text
+language plpgsql immutable parallel safe set search_path = '' as $$
 declare
-    irregular constant jsonb := memsteward.irregular_forms();
-    terms text[] := '{}';
-    word text;
-    parts text[];
-    part text;
-    stem text;
-    previous text;
+    short constant text[] := array(
+        select w from unnest(words[:80]) w where length(w) <= 6 and w collate "C" between 'a' and 'ž');
+    likeliest constant regdictionary := 'pg_catalog.' || coalesce(usual, 'english') || '_stem';
+    spelled constant text := ' ' || array_to_string(words[:80], ' ') || ' ';
 begin
-    foreach word in array regexp_split_to_array(array_to_string(identifiers, '. .'), '[-_./:@\\]+') loop
-        if word = ' ' then
-            previous := null;
-            continue;
-        end if;
-        parts := array[word];
-        -- A hash or a base64 run would only shatter into noise.
-        if word ~ '[a-z][A-Z]|[A-Z]{2}[A-Z][a-z]{2}|[A-Za-z]{2}[0-9]'
-            and length(word) <= 64 and word ~ '^[A-Za-z]+[0-9]*$'
-        then
-            parts := string_to_array(regexp_replace(word,
-                '([a-z](?=[A-Z])|[A-Z](?=[A-Z][a-z]{2})|[A-Za-z](?=[0-9]))', '\1 ', 'g'), ' ');
-            word := lower(word collate "C");
-            terms := array_append(terms,
-                coalesce((ts_lexize('pg_catalog.english_stem', word))[1], word));
-        end if;
-        foreach part in array parts loop
-            part := left(lower(lower(part collate "C") collate "default"), 64);
-            stem := coalesce(irregular ->> part, (ts_lexize('pg_catalog.english_stem', part))[1]);
-            if stem is not null then
-                terms := array_append(terms, stem);
-            end if;
-            if previous is not null then
-                terms := array_append(terms, previous || '_' || coalesce(stem, part));
-            end if;
-            previous := coalesce(stem, part);
-        end loop;
-    end loop;
-    return terms;
+    if among is null and cardinality(short) > 3 and greatest(0.4 * cardinality(short), 2) < (
+        select count(*) from unnest(short) w where length(w) > 1 and ts_lexize(likeliest, w) = '{}')
+    then
+        return coalesce(usual, 'english');
+    end if;
+    return (
+        select l.name
+        from (values
+            (1, 'english', null, null), (2, 'german', '[äöü]', 'ß'), (3, 'spanish', '[áíóú]', 'ñ|ción'),
+            (4, 'french', '[éèêàç]', '[œûî]'), (5, 'portuguese', '[áéíóúêç]', '[ãõ]'),
+            (6, 'italian', '[àèìòù]', 'zion'), (7, 'dutch', 'ij', null), (8, 'turkish', '[çöü]', '[ğış]'),
+            (9, 'swedish', '[åäö]', null), (10, 'danish', '[åæ]', 'ø'), (11, 'norwegian', '[åæ]', 'ø'),
+            (12, 'finnish', '[äö]', 'ää|yy'), (13, 'hungarian', '[áéóöü]', '[őű]'),
+            -- These have a stemmer and no stop words.
+            (14, 'romanian', ' (?:în|și|este|pentru) ', '[ășțţ]'),
+            (15, 'indonesian', ' (?:yang|dan|untuk|dengan|tidak|adalah|dari) ', ' (?:yang|untuk|dengan|adalah) '),
+            (16, 'lithuanian', ' (?:ir|yra|kad) ', '[ėįųū]')
+        ) l (place, name, hint, sign)
+        where among is null or l.name = any (among)
+        order by (select count(*) from unnest(short) w
+                  where ts_lexize(('pg_catalog.' || l.name || '_stem')::regdictionary, w) = '{}')
+            + coalesce((spelled ~ l.hint)::integer, 0) + least(coalesce(2 * regexp_count(spelled, l.sign), 0), 6)
+            + case when l.name = usual then 1.1 else 0 end desc, l.place
+        limit 1);
 end $$;
 
--- Every term of a text, as often as it occurs. English stop words are left out, unless they are in
--- capitals: IT and ON CONFLICT mean something.
-create or replace function memsteward.terms(content text) returns text[]
+-- Null for a stop word. `latin` is the stemmer for the Latin script.
+create or replace function memsteward.foreign_stem(word text, latin regdictionary) returns text
 language plpgsql immutable strict parallel safe set search_path = '' as $$
 declare
-    irregular constant jsonb := memsteward.irregular_forms();
-    terms text[] := '{}';
-    identifiers text[] := '{}';
-    word text;
-    stem text;
+    letter constant integer := ascii(word);
 begin
-    if octet_length(content) > length(content) then
-        content := memsteward.plain_letters(content);
-        terms := memsteward.letter_terms(content);
-        content := regexp_replace(content, memsteward.unspaced_letter() || '+', ' ', 'g');
+    if latin = 'pg_catalog.simple'::regdictionary then
+        return memsteward.without_accents(word);
+    elsif latin = 'pg_catalog.english_stem'::regdictionary and letter < 880 then
+        return (ts_lexize(latin, memsteward.without_accents(word)))[1];
     end if;
-    if content ~ '[''+#]' then
-        content := regexp_replace(content collate "C",
-            '\m[a-z]+n''t\M|\M''(?:s|m|d|ll|ve|re)\M', ' ', 'gi');
-        content := regexp_replace(content collate "C", '\m[Cc]\+\+', 'cplusplus ', 'g');
-        content := regexp_replace(content collate "C", '\m([CFcf])#(?!\w)', '\1sharp ', 'g');
-    end if;
-    foreach word in array regexp_split_to_array(content, '[^-_./:@\\0-9A-Za-z\u0080-\U0010ffff]+') loop
-        word := btrim(word, '-_./:@\');
-        if word ~ '^(?:[A-Za-z][a-z]*|[0-9]+)$' then
-            word := left(lower(word collate "C"), 64);
-            stem := coalesce(irregular ->> word, (ts_lexize('pg_catalog.english_stem', word))[1]);
-        elsif word ~ '^[A-Z]+$' then
-            word := left(lower(word collate "C"), 64);
-            stem := coalesce(irregular ->> word, (ts_lexize('pg_catalog.english_stem', word))[1], word);
+    return memsteward.without_accents((ts_lexize(case
+        when letter < 880 then latin
+        when letter < 1024 then 'pg_catalog.greek_stem'
+        when letter < 1328 then 'pg_catalog.russian_stem'
+        when letter < 1424 then 'pg_catalog.armenian_stem'
+        when letter between 1536 and 1791 then 'pg_catalog.arabic_stem'
+        when letter between 2304 and 2431 then 'pg_catalog.hindi_stem'
+        when letter between 2944 and 3071 then 'pg_catalog.tamil_stem'
+        else 'pg_catalog.simple' end, word))[1]);
+end $$;
+
+-- Each word's term, in its place; null for a stop word. The language `unstemmed` is that of an
+-- index made before there were languages: English for ASCII, and other words as they are.
+create or replace function memsteward.stems(words text[], language text) returns text[]
+language plpgsql immutable strict parallel safe set search_path = '' as $$
+declare
+    english constant boolean := language in ('english', 'unstemmed');
+    irregular constant jsonb := case when english then memsteward.irregular_forms() end;
+    stemmer constant regdictionary := 'pg_catalog.' || case when english then 'english' else language end || '_stem';
+    terms text[] := '{}';
+    word text;
+    term text;
+    pair text[];
+begin
+    foreach word in array words loop
+        if word ^@ '=' or ascii(word) >= 3584 and ascii(word) not between 7680 and 8191 then
+            term := word;
+        elsif strpos(word, '_') > 0 then
+            pair := memsteward.stems(string_to_array(word, '_'), language);
+            term := coalesce(pair[1], split_part(word, '_', 1)) || '_' || coalesce(pair[2], split_part(word, '_', 2));
+        elsif octet_length(word) > length(word) then
+            term := memsteward.foreign_stem(word,
+                case when language = 'unstemmed' and ascii(word) >= 880 then 'pg_catalog.simple' else stemmer end);
+        elsif ascii(word) between 65 and 90 then
+            word := lower(word collate "C");
+            term := coalesce(irregular ->> word, (ts_lexize(stemmer, word))[1], word);
         else
-            if word <> '' then
-                identifiers := array_append(identifiers, word);
+            term := coalesce(irregular ->> word, (ts_lexize(stemmer, word))[1]);
+            if not english and octet_length(term) > length(term) then
+                term := memsteward.without_accents(term);
             end if;
-            continue;
         end if;
-        if stem is not null then
-            terms := array_append(terms, stem);
-        end if;
+        terms := array_append(terms, nullif(term, ''));
     end loop;
-    if identifiers = '{}' then
-        return terms;
-    end if;
-    return terms || memsteward.identifier_terms(identifiers);
+    return terms;
 end $$;
 
 -- How much a term says about a question's topic, against 1 for an ordinary word.
@@ -193,6 +143,10 @@ begin
                 good,great,happen,help,kind,know,last,like,long,look,make,mani,may,might,much,must,
                 need,new,often,old,one,peopl,pleas,realli,right,say,see,show,take,tell,thing,time,
                 two,use,want,way,well,work,would,year}') then 0.2
+            -- Postgres has no stop words for Arabic, Greek or Hindi.
+            when term = any ('{في,من,علي,الي,عن,ما,ماذ,هو,هي,هل,ان,كان,كم,كيف,متي,اين,اي,مع,
+                هذا,هذه,الذ,الت,و,او,لا,ο,η,τ,το,οι,τα,και,να,σε,στ,στο,στην,με,για,απ,απο,
+                του,τησ,την,εινα,τι,ποι,πωσ,का,क,की,के,को,में,म,से,स,है,ह,और,पर,एक,यह,कय,क्य}') then 0.2
             when ts_lexize('pg_catalog.english_stem', term) = '{}' then 0.2
             else 1 end::float8);
     end loop;

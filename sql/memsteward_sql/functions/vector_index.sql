@@ -39,15 +39,14 @@ begin
     return gone;
 end $$;
 
--- Each vector goes to its memory's cohort, whichever one it names.
+-- Each vector goes to its passage's cohort, whichever one it names. One without a passage is dropped.
 create or replace function memsteward.add_vectors(fresh memsteward.vectors[]) returns void
 language plpgsql strict set search_path = '' set enable_seqscan = off set jit = off as $$
 begin
     with added as (
         insert into memsteward.vectors
-        select f.key, (select t.cohort_id from memsteward.term_counts t where t.key = f.key),
-               f.in_graph, f.embedding
-        from unnest(fresh) f
+        select f.key, t.cohort_id, f.in_graph, f.embedding
+        from unnest(fresh) f, lateral (select * from memsteward.term_counts t where t.key = f.key limit 1) t
         returning cohort_id, in_graph
     )
     update memsteward.cohorts c
@@ -64,8 +63,9 @@ create or replace function memsteward.move_vectors(keys bigint[]) returns void
 language plpgsql set search_path = '' as $$
 begin
     perform memsteward.add_vectors(memsteward.remove_vectors(array(
-        select v.key from memsteward.vectors v join memsteward.term_counts t using (key)
-        where v.key = any (keys) and t.key = any (keys) and v.cohort_id <> t.cohort_id)));
+        select v.key from memsteward.vectors v
+        where v.key = any (keys) and v.cohort_id is distinct from (
+            select t.cohort_id from memsteward.term_counts t where t.key = v.key))));
 end $$;
 
 -- Up to this many vectors, an exact scan is about as quick as the graph, and never misses.
@@ -94,7 +94,7 @@ end $$;
 
 -- A namespace that has outgrown the exact scan puts its new vectors into the graph, and with each
 -- batch some of its older ones, so that no single call has to build a graph. An `embedding` is a
--- JSON list or, quicker to parse, that list as a string.
+-- JSON list or, quicker to parse, that list as a string. `further` has those of the later passages.
 create or replace function memsteward.put_vectors(vectors jsonb) returns void
 language plpgsql set search_path = '' set enable_seqscan = off set jit = off as $$
 declare
@@ -106,17 +106,22 @@ begin
         select given.namespace_id, array_agg(given.key) as keys,
             array_agg(given.embedding) as embeddings
         from (
-            select distinct on (m.key) m.key, m.namespace_id,
-                   memsteward.unit_vector('embedding', v.embedding::@vector@.vector::real[],
+            select distinct on (1) m.key + ((e.place - 1) << 40) as key, m.namespace_id,
+                   memsteward.unit_vector('embedding', e.embedding::@vector@.vector::real[],
                        hub.embedding_dimensions) as embedding
-            from jsonb_to_recordset(vectors) v (id uuid, revision integer, model text, embedding text),
-            lateral (select * from memsteward.memories m where m.id = v.id limit 1) m
+            from jsonb_to_recordset(vectors) v (id uuid, revision integer, model text, embedding text, further text[]),
+            lateral (select * from memsteward.memories m where m.id = v.id limit 1) m,
+            unnest(array_prepend(v.embedding, v.further)) with ordinality e (embedding, place)
             where m.revision = v.revision and v.model = hub.embedding_model
         ) given
+        -- Putting a vector into the graph anew is slow.
+        where (select v.embedding operator(@vector@.=) given.embedding
+               from memsteward.vectors v where v.key = given.key) is not true
         group by 1
     loop
         perform memsteward.remove_vectors(batch.keys);
-        select sum(c.memories) > memsteward.exact_scan_limit() and hub.embedding_dimensions <= 4000
+        select sum(c.memories + c.further_passages) > memsteward.exact_scan_limit()
+               and hub.embedding_dimensions <= 4000
         into is_large from memsteward.cohorts c where c.namespace_id = batch.namespace_id;
         perform memsteward.add_vectors(array(
             select (new.key, null, is_large, new.embedding)::memsteward.vectors
@@ -136,7 +141,7 @@ begin
         perform memsteward.refuse(400, 'baseline must be from -1 to 0.99.');
     end if;
     drop index if exists memsteward.vectors_graph;
-    truncate memsteward.vectors;
+    truncate memsteward.vectors, memsteward.word_vectors;
     execute format('alter table memsteward.vectors alter embedding type @vector@.halfvec(%s)',
         dimensions);
     alter table memsteward.vectors alter embedding set storage main;
@@ -147,5 +152,6 @@ begin
     end if;
     update memsteward.cohorts c set flat_vectors = 0, graph_vectors = 0
     where c.flat_vectors + c.graph_vectors > 0;
-    update memsteward.hub h set embedding_baseline = coalesce(baseline, 0) where h.only_row;
+    update memsteward.hub h
+    set embedding_baseline = coalesce(baseline, 0), words_held = 0, words_wanted = null where h.only_row;
 end $$;

@@ -20,6 +20,7 @@ from memsteward_syncd.home.presence import Presence
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection
 from memsteward_syncd.hub.embedded import EmbeddedHub
+from memsteward_syncd.models.embedding import for_queries
 from memsteward_syncd.operations.jobs import JOBS, STOPPING
 from memsteward_syncd.operations.serving import anon_key, gateway_app
 from memsteward_syncd.operations.setup import set_up
@@ -70,6 +71,7 @@ def _warm_up(host: Host, progress: Callable[[str], None]) -> None:
     progress(f"Loading the embedding model {host.embedder.model} (fetched on first use) ...")
     try:
         host.embedder.embed_query("ready")
+        for_queries(host.embedder).embed_query("ready")
     except EmbeddingError as error:
         log.warning("Searching by keyword alone for now: %s", error)
 

@@ -10,7 +10,7 @@ from memsteward_syncd.gateway.project import ProjectBackend
 from memsteward_syncd.gateway.server import GatewayServer, listen
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import EmbeddingError, HostError
-from memsteward_syncd.models.embedding import Embedder, load_embedder
+from memsteward_syncd.models.embedding import Embedder, for_queries, load_embedder
 
 
 def serve_project(
@@ -41,7 +41,7 @@ def serve_project(
 
 def _embedder_for(hub_model: str | None, progress: Callable[[str], None]) -> Embedder:
     home = Home.locate()
-    embedder = load_embedder(home)
+    embedder = for_queries(load_embedder(home))
     if hub_model not in (None, embedder.model):
         raise HostError(
             f"The project's vectors come from {hub_model}, but this machine would use "

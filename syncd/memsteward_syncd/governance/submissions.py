@@ -106,9 +106,10 @@ def has_secret(findings: Sequence[Finding]) -> bool:
 
 
 def text_to_embed(content: Proposal) -> str:
-    from memsteward_syncd.models.embedding import embedding_text
+    """The first passage, so that its vector serves the hub as well."""
+    from memsteward_syncd.models.embedding import passage_texts
 
-    return embedding_text(title_of(content), content.body)
+    return passage_texts(title_of(content), content.body)[0]
 
 
 def _inspect(submission: Submission) -> list[Finding]:

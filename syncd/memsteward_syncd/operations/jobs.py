@@ -12,6 +12,7 @@ from memsteward_syncd.exchange.projection.upkeep import keep_current
 from memsteward_syncd.governance.graph.index import catch_up
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
+from memsteward_syncd.operations import word_vectors
 from memsteward_syncd.operations.curation.passes import curate_if_due
 from memsteward_syncd.operations.recovery.backups import back_up_if_due
 from memsteward_syncd.operations.report.schedule import write_if_due
@@ -35,6 +36,7 @@ class Job:
             log.warning("The %s job failed: %s", self.name, error)
 
 
+WORD_VECTORS = Job("word vectors", 15, lambda host: word_vectors.build(host, STOPPING.is_set))
 JOBS: tuple[Job, ...] = (
     Job("sources", 5, lambda host: follow_sources(host, STOPPING.is_set) and host.flush()),
     Job("projections", 5, lambda host: keep_current(host.steward)),
@@ -42,4 +44,5 @@ JOBS: tuple[Job, ...] = (
     Job("report", 30, write_if_due),
     Job("curation", 60, curate_if_due),
     Job("backup", 60, back_up_if_due),
+    WORD_VECTORS,
 )

@@ -11,6 +11,7 @@ from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.local import LocalSecrets
 from memsteward_syncd.host import Host, configured_embedder
 from memsteward_syncd.hub.connection import Stamp, file_stamp
+from memsteward_syncd.models.embedding import for_queries
 
 if TYPE_CHECKING:
     from starlette.applications import Starlette
@@ -24,7 +25,7 @@ class _ConfiguredEmbedder:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._read_at: Stamp = None
-        self._embedder = configured_embedder(home)
+        self._embedder = for_queries(configured_embedder(home))
 
     def __getattr__(self, name: str) -> object:
         changed_at = file_stamp(self._home.config)
@@ -32,7 +33,7 @@ class _ConfiguredEmbedder:
             self._read_at = changed_at
             # A half-edited file is the sync's to report; searches go on with the last model.
             with suppress(HostError):
-                self._embedder = configured_embedder(self._home)
+                self._embedder = for_queries(configured_embedder(self._home))
         return getattr(self._embedder, name)
 
 

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from memsteward_syncd.home import presence
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.local import GatewaySettings, LocalSecrets
 from memsteward_syncd.host import Host
+from memsteward_syncd.operations import word_vectors
 from memsteward_syncd.store import candidates, memories, outbox
 from memsteward_syncd.store.work import count_held
 from memsteward_syncd.sync import health
@@ -31,13 +33,16 @@ class Status:
     inbox: int | None
     outbox: int
     last_sync: datetime | None
+    # The models and tables that are still being prepared. Everything works meanwhile, less well.
+    warming: list[str]
 
 
 def status(host: Host) -> Status:
     store = host.store
-    inbox = None
+    inbox, warming = None, []
     try:
-        inbox = int(greet(store, host.hub)["inbox"])
+        hello = greet(store, host.hub)
+        inbox, warming = int(hello["inbox"]), _warming(host, hello)
         problems = health.problems(store, inbox)
         host.steward.policy()
     except HostError as error:
@@ -59,7 +64,16 @@ def status(host: Host) -> Status:
         inbox=inbox,
         outbox=outbox.size(store),
         last_sync=health.last_sync(store),
+        warming=warming,
     )
+
+
+def _warming(host: Host, hello: dict[str, Any]) -> list[str]:
+    due = {
+        "search index": hello["reindex_is_due"] or outbox.has_backfill(host.store),
+        "word vectors": word_vectors.is_warming(host, hello),
+    }
+    return [name for name, is_due in due.items() if is_due]
 
 
 def agent_address(host: Host) -> tuple[str, str]:

@@ -59,6 +59,8 @@ def is_queued(store: Store, kind: Kind, key: str) -> bool: ...
 @query
 def queued_between(store: Store, after: str, last: str) -> list[tuple[Kind, str]]: ...
 @query
+def _has_priority(store: Store, priority: int) -> bool: ...
+@query
 def _enqueue(store: Store, kind: Kind, key: str, priority: int, at: datetime) -> None: ...
 @query
 def _enqueue_all(store: Store, kind: Kind, priority: int, at: datetime) -> None: ...
@@ -70,9 +72,15 @@ def enqueue(store: Store, kind: Kind, key: str) -> None:
     _enqueue(store, kind, key, PRIORITY[kind], clock.now())
 
 
-def enqueue_all(store: Store, *kinds: Kind) -> None:
+def enqueue_all(store: Store, *kinds: Kind, later: bool = False) -> None:
+    """With `later`, no change waits behind these rows."""
     for kind in kinds:
-        _enqueue_all(store, kind, BACKFILL if kind == "vector" else PRIORITY[kind], clock.now())
+        priority = BACKFILL if later or kind == "vector" else PRIORITY[kind]
+        _enqueue_all(store, kind, priority, clock.now())
+
+
+def has_backfill(store: Store) -> bool:
+    return _has_priority(store, BACKFILL)
 
 
 def continue_after(store: Store, version: int) -> None:

@@ -10,6 +10,7 @@ from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
 from memsteward_syncd.store import agents, candidates, memories, tombstones
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.outbox import Entry
+from memsteward_syncd.text.passages import split_passages
 
 Document = dict[str, Any]
 
@@ -40,6 +41,16 @@ def memory_document(memory: Memory, publishing: PublishSettings) -> Document | N
     return document
 
 
+def passage_spans(text: str) -> list[tuple[int, int, int, int, str]] | None:
+    """As the hub's `memories.passages` holds them."""
+    passages = split_passages(text)
+    if passages[0].end - passages[0].start == len(text):
+        return None
+    return [
+        (it.start + 1, it.end - it.start, it.from_line, it.to_line, it.headings) for it in passages
+    ]
+
+
 def _mentions(memory: Memory, document: Document) -> list[Mention]:
     """Drawn from the document, so that no link tells of text that stays on the host."""
     text = f"{document['summary']}\n\n{document['body'] or ''}"
@@ -65,7 +76,10 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
         return "receipts", _receipt(store, entry.key)
     memory = memories.get(store, entry.key)
     if memory and (document := memory_document(memory, publishing)):
-        return "memories", document | {"mentions": _mentions(memory, document)}
+        return "memories", document | {
+            "mentions": _mentions(memory, document),
+            "passages": passage_spans(document["body"] or document["summary"]),
+        }
     tombstone = tombstones.revision(store, entry.key)
     revision = memory.revision if memory else tombstone or 1
     return "withdrawals", {

@@ -27,7 +27,7 @@ _Rows = dict[Entry, tuple[str, Document]]
 
 
 def follow_settings(steward: Steward, link: Link) -> None:
-    """Queue what a change of the embedding model, or of what may leave the host, affects."""
+    """Queue what a change of the model, the index or what may leave the host affects."""
     store = steward.store
     publishing = steward.publishing().model_dump_json()
     if publishing != store.meta("publishing"):
@@ -36,6 +36,10 @@ def follow_settings(steward: Steward, link: Link) -> None:
             outbox.renumber(store, outbox.newest_version(store))
             outbox.enqueue_all(store, "memory", "vector")
             store.set_meta("publishing", publishing)
+    if link.hello["reindex_is_due"]:
+        with store.transaction():
+            outbox.enqueue_all(store, "memory", "vector", later=True)
+        link.call("reindexing")
     embedder = steward.embedder()
     in_hub = link.hello["embedding_model"], link.hello["embedding_dimensions"]
     if in_hub != (embedder.model, embedder.dimensions):
@@ -55,6 +59,8 @@ def push(steward: Steward, link: Link, entries: Sequence[Entry]) -> int:
         entries, rows = _render(steward, entries)
         wanted = [entry for entry in entries if entry.kind == "vector"]
         vectors = Vectors(steward, wanted) if wanted else None
+    if vectors and vectors.left:
+        entries, wanted = entries[: entries.index(vectors.left[0])], wanted[: -len(vectors.left)]
     if vectors and vectors.missing() and entries[0].kind != "vector":
         # What comes before the vectors, such as a withdrawal, does not wait for the embedder.
         entries, vectors = entries[: entries.index(wanted[0])], None

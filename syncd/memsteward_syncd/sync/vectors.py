@@ -16,60 +16,73 @@ from memsteward_syncd.sync.documents import Document
 if TYPE_CHECKING:
     from memsteward_syncd.store.neighbours import Vector
 
+# Bounds one call's embedding, and its work on the hub's graph. One memory may pass it.
+_PASSAGES_PER_CALL = 256
+
 
 @dataclass(frozen=True)
 class _Need:
     entry: Entry
     memory: Memory
-    # The gates compare whole texts; the hub gets the vector of what is published, and no more.
-    whole_text: str | None
-    published_text: str | None
+    # The gates compare the store's text; the hub gets vectors of what is published, and no more.
+    gates_text: str | None
+    published: list[str]
 
 
 class Vectors:
+    """Takes the first of `entries`, as many as suit one call. `left` are the others."""
+
     def __init__(self, steward: Steward, entries: Sequence[Entry]) -> None:
-        from memsteward_syncd.models.embedding import embedding_text
+        from memsteward_syncd.models.embedding import passage_texts
 
         self._store = steward.store
         self._embedder = steward.embedder()
         self._needs: list[_Need] = []
         self._known: dict[str, Vector] = {}
-        publishing = steward.publishing()
-        for entry in entries:
+        self.left: Sequence[Entry] = ()
+        publishing, passages = steward.publishing(), 0
+        for place, entry in enumerate(entries):
+            if passages >= _PASSAGES_PER_CALL:
+                self.left = entries[place:]
+                break
             memory = memories.get(self._store, entry.key)
             if memory is None or memory.status == "archived":
                 continue
-            whole = text_to_embed(memory.content) if memory.status == "active" else None
+            compared = text_to_embed(memory.content) if memory.status == "active" else None
             kept = self._store.neighbours.vector(memory.id, self._embedder.model)
-            if whole is not None and kept is not None:
-                self._known[whole], whole = kept, None
+            if compared is not None and kept is not None:
+                self._known[compared], compared = kept, None
             shown = publishing.publication(memory.content)
-            published = embedding_text(shown.title, shown.body or shown.summary) if shown else None
-            self._needs.append(_Need(entry, memory, whole, published))
+            published = passage_texts(shown.title, shown.body or shown.summary) if shown else []
+            self._needs.append(_Need(entry, memory, compared, published))
+            passages += len(published)
 
     def missing(self) -> list[str]:
-        texts = (text for need in self._needs for text in (need.whole_text, need.published_text))
-        return [text for text in dict.fromkeys(texts) if text and text not in self._known]
+        texts = (text for need in self._needs for text in (need.gates_text, *need.published))
+        return [
+            text for text in dict.fromkeys(texts) if text is not None and text not in self._known
+        ]
 
     def documents(self) -> dict[Entry, Document]:
         """Embeds what is missing, and so may raise EmbeddingError."""
         if missing := self.missing():
             self._known.update(zip(missing, self._embedder.embed(missing), strict=True))
         self._index()
+        return {need.entry: self._document(need) for need in self._needs if need.published}
+
+    def _document(self, need: _Need) -> Document:
+        first, *further = (HalfVector(self._known[text]).to_text() for text in need.published)
         return {
-            need.entry: {
-                "id": need.memory.id,
-                "revision": need.memory.revision,
-                "model": self._embedder.model,
-                "embedding": HalfVector(self._known[need.published_text]).to_text(),
-            }
-            for need in self._needs
-            if need.published_text
+            "id": need.memory.id,
+            "revision": need.memory.revision,
+            "model": self._embedder.model,
+            "embedding": first,
+            "further": further,
         }
 
     def _index(self) -> None:
         store, model = self._store, self._embedder.model
-        unindexed = [(need.memory, need.whole_text) for need in self._needs if need.whole_text]
+        unindexed = [(need.memory, need.gates_text) for need in self._needs if need.gates_text]
         if not unindexed:
             return
         with store.transaction():

@@ -199,10 +199,14 @@ def _describe_receipt(receipt: "Receipt") -> str:
 
 
 def _describe_hit(rank: int, hit: "Hit") -> str:
-    title, summary, source = (
-        " ".join(text.split()) for text in (hit.title, hit.summary, hit.source)
-    )
+    passage = hit.passage
+    # A summary says more than a long text's opening does.
+    further = passage and (passage.from_line > 1 or passage.text[:50] not in hit.summary)
+    shown = passage.text if passage and further else hit.summary
+    title, text, source = (" ".join(it.split()) for it in (hit.title, shown, hit.source))
     lines = [f"{rank}. {title}  ({hit.score:.2f})"]
-    if summary != title:
-        lines.append(summary if len(summary) <= _PREVIEW else f"{summary[:_PREVIEW]}…")
+    if passage and further:
+        lines.append(f"Lines {passage.from_line}-{passage.to_line}: {text}")
+    elif text != title:
+        lines.append(text if len(text) <= _PREVIEW else f"{text[:_PREVIEW]}…")
     return "\n   ".join([*lines, f"{hit.id}  {source}"])

@@ -10,6 +10,11 @@ from memsteward_syncd.cli.output import OPERATE, JsonFlag, emit, note
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError, UsageError
 
+_NO_WORDS = (
+    "An endpoint does not list its words, so the hub has no word vectors. Searches that go "
+    "straight to the hub without an `embedding` are by keyword alone; the gateway adds one."
+)
+
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(help="Show or change the embedding model.", no_args_is_help=True)
@@ -25,16 +30,19 @@ def show(as_json: JsonFlag = False) -> None:
 
     with open_host() as host:
         settings, embedder = EmbeddingSettings.load(host.home), host.embedder
+        hello = host.hub.call("hello", {})
         shown = {
             "provider": settings.provider,
             "source": settings.url or settings.folder,
             "model": embedder.model,
             "dimensions": embedder.dimensions,
             "baseline": embedder.baseline,
-            "hub_model": host.hub.call("hello", {})["embedding_model"],
+            "hub_model": hello["embedding_model"],
+            "word_vectors": hello["words_held"],
             "waiting": outbox.size(host.store),
         }
-    emit(shown, as_json, "\n".join(f"{k:11} {v}" for k, v in shown.items() if v is not None))
+    lines = [f"{name:12} {value}" for name, value in shown.items() if value is not None]
+    emit(shown, as_json, "\n".join(lines + [_NO_WORDS] * (settings.provider == "openai")))
 
 
 def use(
@@ -57,7 +65,7 @@ def use(
     An endpoint receives the text of every candidate and query, whatever its sensitivity.
     """
     from memsteward_syncd.models.embedding.choice import choose
-    from memsteward_syncd.operations import syncing
+    from memsteward_syncd.operations import syncing, word_vectors
     from memsteward_syncd.sync.health import describe
 
     key = os.environ.get(key_from, "").strip() if key_from else None
@@ -66,9 +74,12 @@ def use(
     prefixes = {"query_prefix": query_prefix, "memory_prefix": memory_prefix}
     embedder = choose(Home.locate(), source, model=model, key=key, **prefixes)
     done = f"Using {embedder.model}, with {embedder.dimensions} dimensions."
+    if model:
+        note(_NO_WORDS)
     if wait:
         note("Embedding the memories. If this stops, `memsteward sync` or the daemon goes on.")
         with open_host(create=True) as host:
             if stuck := syncing.sync(host).stuck:
                 raise HostError(" ".join([done, *describe(stuck)]))
+            word_vectors.build(host)
     emit({"model": embedder.model, "dimensions": embedder.dimensions}, as_json, done)

@@ -99,7 +99,7 @@ def status(as_json: JsonFlag = False) -> None:
             "Inbox": "unknown" if now.inbox is None else now.inbox,
             "Outbox": now.outbox,
             "Last sync": local_time(now.last_sync),
-        }
+        } | ({"Warming": ", ".join(now.warming)} if now.warming else {})
         for label, value in rows.items():
             say(f"  {label:<10} {value}")
 

@@ -25,6 +25,7 @@ def sync(
 ) -> None:
     """Pull, govern and push all that waits now. Exits with 1 if a row is stuck."""
     from memsteward_syncd.operations import syncing
+    from memsteward_syncd.operations.jobs import WORD_VECTORS
     from memsteward_syncd.sync.health import describe
 
     with open_host(create=not dry_run) as host:
@@ -32,6 +33,7 @@ def sync(
             return _preview(host, repair, as_json)
         healed, told = _repair(host) if repair else ({}, "")
         moved = syncing.sync(host)
+        WORD_VECTORS.run(host)
     summary = f"{told}Pulled {moved.pulled}, pushed {moved.pushed}."
     if moved.stuck:
         raise HostError(" ".join([summary, *describe(moved.stuck)]))

@@ -107,5 +107,6 @@ class Report:
             "namespaces": dict(self.namespaces),
             "changes": {name: self.changes[name] for name in ("revised", "retired", "history")},
             **{name: [remark.as_json() for remark in remarks] for name, remarks in lists.items()},
+            "summary_only": self.changes["summary_only"],
             "notices": list(self.notices),
         }

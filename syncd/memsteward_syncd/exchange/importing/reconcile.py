@@ -36,6 +36,7 @@ class Reconciler:
     def __init__(self, steward: Steward, feed: Feed, approve: bool, report: Report) -> None:
         self._steward, self._store = steward, steward.store
         self._feed, self._approve, self._report = feed, approve, report
+        self._publishing = steward.publishing()
         self._fingerprint = fingerprinter(steward.store)
         # They wait for the end: a successor or a twin may come later in the source.
         self._retirements: list[_Retirement] = []
@@ -220,6 +221,9 @@ class Reconciler:
         elif candidate.action != "add" and outcome != "rejected":
             report.changes["revised" if candidate.action == "revise" else "retired"] += 1
         report.counts[outcome] += 1
+        shown = candidate.content and self._publishing.publication(candidate.content)
+        if shown and shown.body is None and outcome in ("approved", "pending"):
+            report.changes["summary_only"] += 1
 
 
 def outweighs_approval(finding: Finding) -> bool:

@@ -30,6 +30,10 @@ BATCH_CHARACTERS = 100_000
 _BATCHES_AHEAD = 2
 _NOTICE_LIMIT = 50
 _UNSURE = "Something could not be read, so nothing was taken to be deleted."
+_SUMMARY_ONLY = (
+    "Of {:,} only a summary goes to the hub, so agents cannot find or read the rest. To publish "
+    "whole texts, set `bodies = true` under [publish] in config.toml."
+)
 
 # Called after each batch with the number of entries done and their total.
 Progress = Callable[[int, int], None]
@@ -105,6 +109,8 @@ class _Import:
             self._retire_deleted()
         if not self._report.namespaces and not self._report.counts:
             self._report.notices["Nothing to import was found."] = None
+        if shortened := self._report.changes["summary_only"]:
+            self._report.notices[_SUMMARY_ONLY.format(shortened)] = None
         self._report.notices |= self._survey.notices
         self._report.notices = {redact_secrets(notice): None for notice in self._report.notices}
         return self._report

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from memsteward_syncd.home import Home
-from memsteward_syncd.home.config import describe_invalid
+from memsteward_syncd.home.config import describe_invalid, read_toml
 from memsteward_syncd.home.errors import EmbeddingError, UsageError
 from memsteward_syncd.models.embedding.embedder import Embedder
 from memsteward_syncd.models.embedding.local import folder_digest
@@ -67,7 +67,8 @@ def choose(
         raise UsageError(describe_invalid(error)) from None
     settings = _measured(settings, stored.key)
     stored.save(home)
-    settings.save(home)
+    kept = read_toml(home.config).get(settings.table, {}).get("word_vectors")
+    settings.model_copy(update={"word_vectors": False if kept is False else None}).save(home)
     return settings.embedder(stored.key)
 
 

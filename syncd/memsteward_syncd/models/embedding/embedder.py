@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsteward_syncd.home.errors import EmbeddingError
+from memsteward_syncd.text.passages import split_passages
 
 _WORD = re.compile(r"\w+")
 # Room for the markup and spacing that may stand between the words of a title taken from a text.
@@ -47,6 +48,27 @@ def embedding_text(title: str | None, text: str) -> str:
     return text if opening.startswith(title_words) else f"{title}\n{text}"
 
 
+def passage_texts(title: str | None, text: str) -> list[str]:
+    """What is embedded for each passage: it comes after the title and the headings above it."""
+    first, *later = split_passages(text)
+    return [embedding_text(title, text[first.start : first.end])] + [
+        embedding_text(_heading_line(title or "", it.headings), text[it.start : it.end])
+        for it in later
+    ]
+
+
+def _heading_line(title: str, headings: str) -> str:
+    return headings if headings.startswith(title) else " > ".join(filter(None, (title, headings)))
+
+
+def for_queries(embedder: Embedder) -> Embedder:
+    """One that takes every text as a query, and is as quick as the model allows."""
+    if not isinstance(embedder, Encoded):
+        return embedder
+    encode = embedder.quick_encode or embedder.encode
+    return replace(embedder, encode=encode, memory_prefix=embedder.query_prefix)
+
+
 @dataclass(frozen=True)
 class Encoded:
     """Makes an Embedder of any provider's encoder, and refuses what the hub could not compare."""
@@ -57,6 +79,9 @@ class Encoded:
     baseline: float = 0.0
     query_prefix: str = ""
     memory_prefix: str = ""
+    quick_encode: Encoder | None = None
+    # Only a model that runs here can list its words.
+    vocabulary: Callable[[], list[str]] | None = None
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return self._unit_rows([self.memory_prefix + text for text in texts])

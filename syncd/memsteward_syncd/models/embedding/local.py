@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +17,12 @@ from memsteward.hosting import (
     OnnxModel,
     Pooling,
     default_model,
+    quick_default_model,
 )
 from memsteward_syncd.home.errors import EmbeddingError
 from memsteward_syncd.models.embedding.embedder import Embedder, Encoded
+
+log = logging.getLogger(__name__)
 
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
 
@@ -32,10 +37,34 @@ class OnnxEncoder:
         except ModelError as error:
             raise EmbeddingError(str(error)) from error
 
+    def vocabulary(self) -> list[str]:
+        try:
+            return self.onnx.vocabulary()
+        except ModelError as error:
+            raise EmbeddingError(str(error)) from error
+
 
 def default_embedder() -> Embedder:
-    model = default_model()
-    return Encoded(OnnxEncoder(model), model.name, DEFAULT_DIMENSIONS)
+    encoder = OnnxEncoder(default_model())
+    return Encoded(
+        encoder,
+        encoder.onnx.name,
+        DEFAULT_DIMENSIONS,
+        quick_encode=lambda texts: _quick_encoder()(texts),
+        vocabulary=encoder.vocabulary,
+    )
+
+
+@cache
+def _quick_encoder() -> OnnxEncoder:
+    """A host without a network may hold the full weights alone."""
+    encoder = OnnxEncoder(quick_default_model())
+    try:
+        encoder(["ready"])
+    except EmbeddingError as error:
+        log.info("Embedding queries with the full weights: %s", error)
+        return OnnxEncoder(default_model())
+    return encoder
 
 
 def folder_encoder(folder: Path, digest: str) -> OnnxEncoder:

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.config import Section
 from memsteward_syncd.models.embedding.embedder import Embedder, Encoded, Encoder
-from memsteward_syncd.models.embedding.local import default_embedder, folder_encoder
+from memsteward_syncd.models.embedding.local import OnnxEncoder, default_embedder, folder_encoder
 
 MOST_DIMENSIONS = 16_000
 
@@ -35,6 +35,8 @@ class EmbeddingSettings(Section):
     memory_prefix: str | None = None
     dimensions: Annotated[int, Field(ge=1, le=MOST_DIMENSIONS)] | None = None
     baseline: Annotated[float, Field(ge=-1, le=0.99)] | None = None
+    # False keeps the table of word vectors out of the hub.
+    word_vectors: bool | None = None
 
     @field_validator("url")
     @classmethod
@@ -66,13 +68,15 @@ class EmbeddingSettings(Section):
     def embedder(self, key: str | None = None) -> Embedder:
         if self.provider == "default":
             return default_embedder()
+        encoder = self.encoder(key)
         return Encoded(
-            self.encoder(key),
+            encoder,
             self._space(),
             self.dimensions or 0,
             self.baseline or 0.0,
             self.query_prefix or "",
             self.memory_prefix or "",
+            vocabulary=encoder.vocabulary if isinstance(encoder, OnnxEncoder) else None,
         )
 
     def _space(self) -> str:

@@ -56,3 +56,6 @@ SELECT 1 FROM outbox WHERE kind = :kind AND key = :key;
 
 -- name: sizes
 SELECT kind, count(*) AS total FROM outbox GROUP BY kind;
+
+-- name: has_priority
+SELECT 1 FROM outbox WHERE priority = :priority LIMIT 1;
