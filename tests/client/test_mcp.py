@@ -142,6 +142,31 @@ async def test_profiles_offer_their_tools_with_the_arguments_of_the_rpcs(hub, ga
         assert "anyOf" not in json.dumps(schema) and len(tools[name].description) < 300
 
 
+async def test_a_search_is_brief_as_text_and_whole_as_structure(hub, gateway):
+    for number in range(12):
+        filler = f'Shelf {number} is "dusted" on Mondays. ' * 20
+        hub.publish(f"{filler}The kiln cools for {number} hours.", title="Firing notes " * 9)
+    async with connect("http", gateway.url, hub.add_agent("ana"), "core") as client:
+        result = await client.call_tool("memory_search", {"query": "how long the kiln cools"})
+    text, whole = result.content[0].text, result.structured_content["results"]
+    brief = json.loads(text)["results"]
+    assert len(text) < 2_500 and len(whole) == 10 and "sensitivity" in whole[0]
+    assert [row["id"] for row in brief] == [hit["id"] for hit in whole]
+    assert all("The kiln cools" in row["text"] for row in brief)
+    assert brief[0]["date"] == whole[0]["created_at"][:10]
+
+
+@pytest.mark.parametrize("tags", ['["billing", "eu"]', "billing, eu"])
+async def test_arguments_that_clients_misshape_are_taken(hub, gateway, tags):
+    wanted = hub.publish("Invoices go out monthly.", tags=["billing", "eu"])
+    hub.publish("Invoices go out weekly.", tags=["billing"])
+    sent = {"tags": tags, "max_results": "5", "include_shared": "false", "kind": "Fact"}
+    sent |= {"query": "invoices", "namespace": "", "as_of": "null"}
+    async with connect("http", gateway.url, hub.add_agent("ana"), "core") as client:
+        result = await client.call_tool("memory_search", sent)
+    assert [hit["id"] for hit in result.structured_content["results"]] == [wanted["id"]]
+
+
 async def test_errors_say_what_to_do_and_no_argument_sets_an_identity(hub, gateway):
     async with connect("http", gateway.url, hub.add_agent("ana"), "tasks") as client:
         text = await failure(client, "memory_propose", body="b", kind="poem", agent="admin")

@@ -7,10 +7,11 @@ from typing import Any
 from mcp.server import Server
 
 from memsteward import errors
+from memsteward._mcp.brief import brief_hits
 from memsteward._mcp.profiles import PROFILES, READ_ONLY
 from memsteward._mcp.server import Tool, ToolError, build_server
-from memsteward._rpcs import memory, working_state
 from memsteward._session import Call
+from memsteward.models import Briefing, Context, Hit
 
 _INSTRUCTIONS = (
     "Governed memory that outlasts this run. Call memory_wake first, and search before you guess. "
@@ -50,10 +51,18 @@ def _tools(profile: str) -> list[Tool]:
             returns=rpc.returns,
             read_only=rpc in READ_ONLY,
             idempotent=rpc.idempotent,
-            prose="text" if rpc in (memory.context, working_state.wake) else None,
+            brief=_brief(rpc.returns),
         )
         for rpc in PROFILES[profile]
     ]
+
+
+def _brief(returns: object) -> Callable[[Any, dict[str, Any]], str] | None:
+    if returns in (Context, Briefing):
+        return lambda answer, _: answer["text"]
+    if returns == list[Hit]:
+        return lambda hits, arguments: brief_hits(hits, arguments.get("query", ""))
+    return None
 
 
 def _advise(error: errors.MemstewardError, read_only: bool) -> str:

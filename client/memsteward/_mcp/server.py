@@ -2,7 +2,9 @@
 
 import inspect
 import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +13,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from memsteward._mcp.brief import as_json
 from memsteward._mcp.schemas import input_schema, output_schema
 from memsteward._version import VERSION
 
@@ -30,8 +33,8 @@ class Tool:
     read_only: bool
     idempotent: bool
     destructive: bool = False
-    # The result's field that a model should read in place of the whole JSON.
-    prose: str | None = None
+    # What a model should read in place of the whole JSON, given the result and the arguments.
+    brief: Callable[[Any, dict[str, Any]], str] | None = None
 
     @cached_property
     def listing(self) -> types.Tool:
@@ -50,7 +53,7 @@ class Tool:
 
     def check(self, arguments: dict[str, Any]) -> dict[str, Any]:
         try:
-            return dict(self._arguments.model_validate(arguments))
+            return dict(self._arguments.model_validate(self._as_meant(arguments)))
         except ValidationError as error:
             # A union fails once for each of its members; the first says enough.
             faults = {
@@ -61,9 +64,9 @@ class Tool:
             accepted = ", ".join(self.signature.parameters) or "no arguments"
             raise ToolError(f"Invalid arguments. {listed}. {self.name} takes {accepted}.") from None
 
-    def result(self, answer: Any) -> types.CallToolResult:
+    def result(self, answer: Any, arguments: dict[str, Any]) -> types.CallToolResult:
         structured = answer if isinstance(answer, dict) else {"results": answer}
-        text = structured[self.prose] if self.prose else json.dumps(structured, ensure_ascii=False)
+        text = self.brief(answer, arguments) if self.brief else as_json(structured)
         if not text:
             crowded_out = structured.get("omitted")
             text = (
@@ -76,6 +79,22 @@ class Tool:
             structured_content=structured,
         )
 
+    def _as_meant(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Some clients send every value as text, and some models fill in what they do not mean."""
+        schema = self.listing.input_schema
+        meant = dict(arguments)
+        for name, value in arguments.items():
+            wanted = schema["properties"].get(name)
+            if wanted is None or not isinstance(value, str):
+                continue
+            if value.strip() in ("", "null") and name not in schema.get("required", ()):
+                del meant[name]
+            elif wanted.get("type") == "array":
+                meant[name] = _as_list(value.strip())
+            elif value.strip().lower() in wanted.get("enum", ()):
+                meant[name] = value.strip().lower()
+        return meant
+
     @cached_property
     def _arguments(self) -> type[BaseModel]:
         fields: dict[str, Any] = {
@@ -84,6 +103,16 @@ class Tool:
         }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
         return create_model(self.name, __config__=config, **fields)
+
+
+def _as_list(text: str) -> object:
+    """JSON, or names with commas between them. Where prose divides is not guessed."""
+    if text.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    elif not re.search(r"[^,\s]\s+[^,\s]", text):
+        return text.replace(",", " ").split()
+    return text
 
 
 # Takes a tool's name and checked arguments; returns its JSON, or raises ToolError.
@@ -104,7 +133,8 @@ def build_server(tools: Sequence[Tool], invoke: Invoke, instructions: str) -> Se
             message = f"Unknown tool {request.name!r}. This server has {', '.join(by_name)}."
             raise MCPError(types.INVALID_PARAMS, message)
         try:
-            return tool.result(await invoke(tool.name, tool.check(request.arguments or {})))
+            arguments = tool.check(request.arguments or {})
+            return tool.result(await invoke(tool.name, arguments), arguments)
         except ToolError as error:
             failure = types.TextContent(type="text", text=str(error))
             return types.CallToolResult(content=[failure], is_error=True)
