@@ -478,6 +478,12 @@ CREATE FUNCTION memsteward.context_profile(INOUT profile text, query text, OUT s
 
 COMMENT ON FUNCTION memsteward.context_profile IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.correction_entry(correction jsonb) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.correction_entry IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.corrections_since(since timestamp with time zone) RETURNS jsonb
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -808,8 +814,8 @@ CREATE FUNCTION memsteward.memory_entries(namespace_id integer, tenant_id intege
 
 COMMENT ON FUNCTION memsteward.memory_entries IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.memory_entry(id uuid, title text, summary text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE
+CREATE FUNCTION memsteward.memory_entry(memory memsteward.memories) RETURNS text
+    LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.memory_entry IS 'Installed by Memsteward.';
@@ -1162,6 +1168,12 @@ CREATE FUNCTION memsteward.succession_links(id uuid, as_of timestamp with time z
 
 COMMENT ON FUNCTION memsteward.succession_links IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.support_of(ids uuid[]) RETURNS TABLE(id uuid, support double precision)
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.support_of IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.task_entry(task jsonb) RETURNS text
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -1191,6 +1203,12 @@ CREATE FUNCTION memsteward.thread_neighbours(plan memsteward.search_plan, keys b
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.thread_neighbours IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.true_now(correction jsonb) RETURNS SETOF memsteward.memories
+    LANGUAGE sql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.true_now IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.unindex_memories(keys bigint[]) RETURNS void
     LANGUAGE plpgsql
@@ -2191,6 +2209,8 @@ ALTER TABLE ONLY memsteward.work_mirror
 ALTER TABLE ONLY memsteward.work_texts
     ADD CONSTRAINT work_texts_pkey PRIMARY KEY (event_id);
 
+CREATE INDEX audit_expr_idx ON memsteward.audit USING btree (((detail ->> 'supports'::text))) WHERE ((detail ->> 'supports'::text) IS NOT NULL);
+
 CREATE INDEX cohorts_audience_idx ON memsteward.cohorts USING btree (audience);
 
 CREATE INDEX cohorts_namespace_id_idx ON memsteward.cohorts USING btree (namespace_id);
@@ -2212,6 +2232,8 @@ CREATE INDEX memories_namespace_id_thread_thread_index_idx ON memsteward.memorie
 CREATE INDEX memories_tags_idx ON memsteward.memories USING gin (tags) WHERE (tags <> '{}'::text[]);
 
 CREATE INDEX memories_tenant_id_idx ON memsteward.memories USING btree (tenant_id) WHERE (layer = ANY (ARRAY['L0'::text, 'L1'::text]));
+
+CREATE INDEX memories_tenant_id_idx1 ON memsteward.memories USING btree (tenant_id) WHERE (kind = ANY (ARRAY['rule'::text, 'preference'::text]));
 
 CREATE INDEX mentions_by_key ON memsteward.mentions USING btree (key, namespace_id, type, updated_at DESC, memory_id);
 
@@ -2454,6 +2476,9 @@ GRANT ALL ON FUNCTION memsteward.context_candidates TO authenticated;
 GRANT ALL ON FUNCTION memsteward.context_profile TO anon;
 GRANT ALL ON FUNCTION memsteward.context_profile TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.correction_entry TO anon;
+GRANT ALL ON FUNCTION memsteward.correction_entry TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.corrections_since TO anon;
 GRANT ALL ON FUNCTION memsteward.corrections_since TO authenticated;
 
@@ -2586,11 +2611,17 @@ GRANT ALL ON FUNCTION memsteward.split_lines TO authenticated;
 GRANT ALL ON FUNCTION memsteward.succession_links TO anon;
 GRANT ALL ON FUNCTION memsteward.succession_links TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.support_of TO anon;
+GRANT ALL ON FUNCTION memsteward.support_of TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.task_entry TO anon;
 GRANT ALL ON FUNCTION memsteward.task_entry TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.task_json TO anon;
 GRANT ALL ON FUNCTION memsteward.task_json TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.true_now TO anon;
+GRANT ALL ON FUNCTION memsteward.true_now TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.update_task TO anon;
 GRANT ALL ON FUNCTION memsteward.update_task TO authenticated;

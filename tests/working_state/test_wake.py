@@ -138,3 +138,52 @@ def test_no_budget_is_ever_exceeded(hub, ana):
         assert len(shown) + briefing["omitted"] == entries
 
     check()
+
+
+def test_rules_and_preferences_lead_whatever_their_layer(hub, ana):
+    ana.handoff(working_on="the parser")
+    folders = hub.publish("Project map.", layer="L0", kind="project", tags=["project-map"])
+    commands = hub.publish("Test with make.", layer="L1", kind="project", tags=["commands"])
+    rule = hub.publish("Squash before you merge.", kind="rule", created_at="2026-03-04T10:00:00Z")
+    wish = hub.publish("The user prefers tabs.", kind="preference")
+    briefing = ana.wake()
+    assert ids(briefing["memories"]) == ids([wish, rule, commands, folders])
+    assert briefing["text"].split("\n")[1] == "## Rules and preferences"
+    assert f"- [{rule['id']}] 2026-03-04" in briefing["text"]
+
+
+def test_a_correction_says_what_is_true_now(hub, ana):
+    old, edited, gone = (hub.publish(f"Rule {number}.", layer="L1") for number in range(3))
+    ana.wake()
+    middle = hub.publish("Deploys go out on Monday.", valid_until="2001-01-01T00:00:00Z")
+    newest = hub.publish("Deploys go out on Friday.")
+    for replaced, by in ((old, middle), (middle, newest)):
+        hub.revise(replaced, superseded_by=by["id"], valid_until="2001-01-01T00:00:00Z")
+    hub.revise(edited, summary="Lint first.")
+    hub.withdraw(gone)
+    told = ana.wake()["text"].partition("## Corrections")[2].partition("##")[0]
+    assert f"True now, [{newest['id']}]:\n> Deploys go out on Friday." in told
+    assert "It now says:\n> Lint first." in told and "Do not rely on it." in told
+    assert "Monday" not in told
+
+
+def test_rules_are_ranked_by_corroboration_and_use(loop):
+    ana, bo, cy = (loop.agent(name) for name in ("ana", "bo", "cy"))
+    texts = [
+        "Squash all commits.",
+        "Name branches after their ticket.",
+        "Keep the changelog in plain sentences.",
+    ]
+    texts.append("Glaze recipes are reviewed by a second potter.")
+    _, used, repeated, voted = (loop.remember(ana, text, kind="rule") for text in texts)
+
+    def order():
+        loop.host.flush()
+        return ids(loop.call("memory_wake", ana)["memories"])
+
+    assert order()[1:] == [used, repeated, voted]
+    loop.call("memory_read", cy, id=used)
+    loop.propose(bo, texts[2], kind="rule")
+    loop.call("memory_feedback", cy, id=voted, verdict="helpful")
+    loop.propose(ana, texts[0], kind="rule")
+    assert order()[:3] == [repeated, voted, used]

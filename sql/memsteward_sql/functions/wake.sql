@@ -41,16 +41,18 @@ begin
     end if;
 end $$;
 
--- In the order of the briefing. `share` is the part of the budget that a section is sure of.
+-- In the order of their claim on the budget, of which each is sure of its `share`. The briefing
+-- leads with the rules and the standing memory.
 create or replace function memsteward.wake_sections()
 returns table (place integer, section text, share real, heading text)
 language sql immutable set search_path = '' as $$
-    values (1, 'handoffs', 0.35::real, '## Where work stopped (unreviewed)'),
-           (2, 'tasks', 0.15, '## Open tasks (unreviewed)'),
+    values (1, 'handoffs', 0.20::real, '## Where work stopped (unreviewed)'),
+           (2, 'tasks', 0.10, '## Open tasks (unreviewed)'),
            (3, 'corrections', 0.10, '## Corrections to memories you were served'),
-           (4, 'rules', 0.25, '## Standing memory'),
-           (5, 'outcomes', 0.05, '## Your proposals'),
-           (6, 'changes', 0.10, '## New or changed memory')
+           (4, 'rules', 0.35, '## Rules and preferences'),
+           (5, 'framing', 0.10, '## Standing memory'),
+           (6, 'outcomes', 0.05, '## Your proposals'),
+           (7, 'changes', 0.10, '## New or changed memory')
 $$;
 
 -- The longest start of a text that fits with a mark of the cut; null if little would be left.
@@ -80,6 +82,8 @@ returns text[]
 language plpgsql immutable set search_path = '' as $$
 declare
     texts text[] := array_fill(null::text, array[cardinality(entries)]);
+    shared_out constant real := (
+        select sum(s.share) from memsteward.wake_sections() s where s.section in (select e.section from unnest(entries) e));
     unspent integer := budget;
     begun text[] := '{}';
     part record;
@@ -88,7 +92,7 @@ declare
     cost integer;
 begin
     for part in select * from generate_series(1, 2) round, memsteward.wake_sections() order by round, place loop
-        room := case part.round when 1 then floor(part.share * budget) else unspent end;
+        room := case part.round when 1 then floor(part.share / shared_out * budget) else unspent end;
         for i in 1 .. cardinality(entries) loop
             continue when entries[i].section <> part.section or texts[i] is not null;
             overhead := 1 + case when part.section = any (begun) then 0
@@ -127,7 +131,8 @@ begin
     loop
         texts := memsteward.fit_entries(entries, room);
         omitted := unlisted + (select count(*) from unnest(texts) t where t is null);
-        select string_agg(s.heading || E'\n' || shown.lines, E'\n\n' order by s.place),
+        select string_agg(s.heading || E'\n' || shown.lines, E'\n\n'
+                   order by s.section not in ('rules', 'framing'), s.place),
                coalesce(jsonb_object_agg(s.section, shown.facts), '{}')
         into briefing, facts
         from memsteward.wake_sections() s
@@ -194,9 +199,15 @@ begin
     into entries, unlisted
     from memsteward.wake_entries(who, wake.namespace_id, wake.tenant_id, marks) with ordinality e;
     briefing := memsteward.compose_briefing(entries, unlisted, coalesce(budget, 2000));
-    memories := coalesce(briefing -> 'rules', '[]') || coalesce(briefing -> 'changes', '[]');
+    memories := coalesce(briefing -> 'rules', '[]') || coalesce(briefing -> 'framing', '[]')
+        || coalesce(briefing -> 'changes', '[]');
     perform memsteward.log_read('memory_wake', chosen, array_agg(m.id), array_agg(m.revision))
-    from jsonb_to_recordset(memories) m (id uuid, revision integer);
+    from (
+        select * from jsonb_to_recordset(memories) cited (id uuid, revision integer)
+        union
+        select quoted.id, quoted.revision
+        from jsonb_array_elements(briefing -> 'corrections') c, memsteward.true_now(c) quoted
+    ) m;
     if since is null then
         perform memsteward.end_wake(chosen, idempotency_key, marks,
             memsteward.marks_after(marks, wake.latest, entries, briefing));

@@ -47,12 +47,39 @@ begin
         memsteward.quoted_field('Next', task -> 'next_actions'));
 end $$;
 
-create or replace function memsteward.memory_entry(id uuid, title text, summary text) returns text
-language plpgsql immutable set search_path = '' as $$
+create or replace function memsteward.memory_entry(memory memsteward.memories) returns text
+language plpgsql stable set search_path = '' as $$
 begin
-    return concat('- [', id, ']',
-        case when not starts_with(summary, rtrim(title, '.…')) then ' ' || memsteward.one_line(title, 300) end,
-        E'\n', rtrim(memsteward.quoted(summary), E'\n'));
+    return concat('- [', memory.id, '] ', to_char(memory.created_at at time zone 'UTC', 'YYYY-MM-DD'),
+        case when not starts_with(regexp_replace(memory.summary, '\s+', ' ', 'g'), rtrim(memory.title, '.…'))
+            then ' ' || memsteward.one_line(memory.title, 300) end,
+        E'\n', rtrim(memsteward.quoted(memory.summary), E'\n'));
+end $$;
+
+-- The memory that a correction leads to, past any further replacements, if it still holds.
+create or replace function memsteward.true_now(correction jsonb) returns setof memsteward.memories
+language sql stable set search_path = '' as $$
+    with recursive line (id) as (
+        select (correction ->> 'memory_id')::uuid where correction ->> 'change' in ('edited', 'superseded')
+        union
+        select s.superseded_by from line join memsteward.successions s on s.memory_id = line.id
+    )
+    select m.* from line join memsteward.memories m on m.id = line.id
+    where (m.valid_from is null or m.valid_from <= now()) and (m.valid_until is null or m.valid_until > now())
+    order by m.created_at desc limit 1
+$$;
+
+create or replace function memsteward.correction_entry(correction jsonb) returns text
+language plpgsql stable set search_path = '' as $$
+declare
+    memory constant memsteward.memories := (select m from memsteward.true_now(correction) m);
+begin
+    return concat('- [', correction ->> 'memory_id', '] was ', correction ->> 'change',
+        ' on ', left(correction ->> 'at', 10), case
+            when memory.id is null then '. Do not rely on it.'
+            when memory.id::text = correction ->> 'memory_id' then '. It now says:'
+            else format('. True now, [%s]:', memory.id) end,
+        E'\n> ' || memsteward.one_line(memory.summary, 300));
 end $$;
 
 -- Each sender's last handoff to this agent, until the agent has woken to it and handed off in turn;
@@ -108,30 +135,62 @@ language sql stable security definer set search_path = '' as $$
          where c.at > marks.edits_at order by c.at desc limit 1000))
 $$;
 
+-- How well each readable memory has proved itself. An agent that found it on its own, or called it
+-- helpful, counts once. Being among a search's first hits counts a little; being in a briefing does
+-- not, or the first briefing's rules would stay for good.
+create or replace function memsteward.support_of(ids uuid[]) returns table (id uuid, support float8)
+language sql stable security definer set search_path = '' as $$
+    with used as materialized (
+        select hit.id, count(*) as times
+        from (select * from memsteward.reads r where r.mirrored order by r.at desc limit 2000) lately,
+             unnest(lately.memory_ids[1:3]) hit (id)
+        where lately.rpc in ('memory_search', 'memory_read')
+        group by hit.id
+    )
+    select m.id, ln(1 + coalesce(used.times, 0)::float8) / 2 + 2 * (
+        select count(distinct e.proposer) from memsteward.audit e
+        join memsteward.agents a on a.name = e.proposer and not a.revoked
+        where e.detail ->> 'supports' = m.id::text)
+    from memsteward.readable_memories m left join used on used.id = m.id
+    where m.id = any (ids)
+$$;
+
+-- Of equals the shorter goes first, so that more fit. The commands of a project come before its
+-- other standing memory, and its folder map, which an agent can see for itself, comes last.
 create or replace function memsteward.memory_entries(
     namespace_id integer, tenant_id integer, marks memsteward.wake_marks
 ) returns table (section text, text text, fact jsonb, total bigint)
 language sql stable set search_path = '' as $$
     with current as not materialized (
-        select m.* from memsteward.memories m
+        select m as memory, m.*, m.kind in ('rule', 'preference') as is_rule from memsteward.memories m
         where m.tenant_id = memory_entries.tenant_id
           and (m.namespace_id = memory_entries.namespace_id or m.scope in ('shared', 'public'))
           and (m.valid_from is null or m.valid_from <= now())
           and (m.valid_until is null or m.valid_until > now())
-    ), chosen as (
-        (select 'rules' as section, m.id, m.revision, m.title, m.summary, count(*) over () as total
-         from current m where m.layer in ('L0', 'L1')
-         order by m.layer, m.namespace_id <> memory_entries.namespace_id, m.updated_at desc limit 200)
+    ), standing as materialized (
+        (select 'rules' as section, m.*, count(*) over () as total from current m where m.is_rule
+         order by m.layer, m.updated_at desc limit 300)
         union all
-        (select 'changes', m.id, m.revision, m.title, m.summary, count(*) over ()
+        (select 'framing', m.*, count(*) over () from current m where m.layer in ('L0', 'L1') and not m.is_rule
+         order by m.layer, m.updated_at desc limit 200)
+    ), chosen as (
+        (select m.section, m.memory, m.total
+         from standing m left join memsteward.support_of(array(select s.id from standing s)) proved using (id)
+         order by 'project-map' = any (m.tags), proved.support
+             + case when m.layer = 'L0' then 3 when m.layer = 'L1' or m.kind = 'preference' then 2 else 0 end
+             + case when 'commands' = any (m.tags) then 0.5 else 0 end
+             - case when m.namespace_id = memory_entries.namespace_id then 0 else 0.5 end
+             - length(m.summary) / 500.0 desc, m.key)
+        union all
+        (select 'changes', m.memory, count(*) over ()
          from current m
          where m.key = any ((select memsteward.changed_memories(
                    memory_entries.namespace_id, memory_entries.tenant_id, marks))::bigint[])
-           and m.layer not in ('L0', 'L1')
+           and m.layer not in ('L0', 'L1') and not m.is_rule
          order by m.updated_at desc limit 50)
     )
-    select c.section, memsteward.memory_entry(c.id, c.title, c.summary),
-           jsonb_build_object('id', c.id, 'revision', c.revision), c.total
+    select c.section, memsteward.memory_entry(c.memory),
+           jsonb_build_object('id', (c.memory).id, 'revision', (c.memory).revision), c.total
     from chosen c
 $$;
 
@@ -155,9 +214,7 @@ language sql stable set search_path = '' as $$
             limit 50
         ) t
         union all
-        select 'corrections',
-               concat('- ', c ->> 'memory_id', ' was ', c ->> 'change', ' by ' || (c ->> 'replacement_id')),
-               c, null
+        select 'corrections', memsteward.correction_entry(c), c, null
         from jsonb_array_elements(memsteward.corrections_since(marks.corrections_at)) c
         union all
         select 'outcomes',

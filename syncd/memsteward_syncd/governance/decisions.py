@@ -101,6 +101,7 @@ def tell_repeats(steward: Steward, twin: Candidate) -> None:
 
 def record(steward: Steward, step: str, candidate: Candidate, policy_version: str | None) -> None:
     is_vote = candidate.verdict == "helpful" and step == "approved"
+    corroborated = candidate.twin_id if candidate.corroborates and step == "folded" else None
     audit.record(
         steward.store,
         "feedback.helpful" if is_vote else f"candidate.{step}",
@@ -115,6 +116,7 @@ def record(steward: Steward, step: str, candidate: Candidate, policy_version: st
         gates=sorted({finding.gate for finding in candidate.findings}),
         rules=sorted({f"{it.gate}/{it.rule or ''}" for it in candidate.findings}),
         verdict=candidate.verdict,
+        supports=candidate.target_id if is_vote else corroborated,
         automatic=candidate.automatic,
         submitted_at=clock.stamp(candidate.submitted_at),
     )
