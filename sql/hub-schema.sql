@@ -126,6 +126,12 @@ CREATE FUNCTION memsteward.add_vectors(fresh memsteward.vectors[]) RETURNS void
 
 COMMENT ON FUNCTION memsteward.add_vectors IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.admit_read(subject text DEFAULT NULL::text) RETURNS void
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.admit_read IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.all_eligible(plan memsteward.search_plan) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -147,6 +153,12 @@ CREATE FUNCTION memsteward.apply_audit(events jsonb) RETURNS void
 
 COMMENT ON FUNCTION memsteward.apply_audit IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.apply_denials(ledger jsonb) RETURNS void
+    LANGUAGE sql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.apply_denials IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.apply_memories(memories jsonb) RETURNS void
     LANGUAGE plpgsql STRICT
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -154,8 +166,8 @@ CREATE FUNCTION memsteward.apply_memories(memories jsonb) RETURNS void
 
 COMMENT ON FUNCTION memsteward.apply_memories IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.apply_mirrored_reads(read_ids jsonb) RETURNS void
-    LANGUAGE sql STRICT
+CREATE FUNCTION memsteward.apply_mirrored_reads(given jsonb) RETURNS void
+    LANGUAGE plpgsql STRICT
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.apply_mirrored_reads IS 'Installed by Memsteward.';
@@ -165,6 +177,13 @@ CREATE FUNCTION memsteward.apply_namespaces(namespaces jsonb) RETURNS void
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.apply_namespaces IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.apply_readers(memories jsonb) RETURNS void
+    LANGUAGE plpgsql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.apply_readers IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.apply_receipts(receipts jsonb) RETURNS void
     LANGUAGE plpgsql STRICT
@@ -215,6 +234,12 @@ CREATE FUNCTION memsteward.borrow_token(agent text) RETURNS text
 
 COMMENT ON FUNCTION memsteward.borrow_token IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.bound_read_log(agent integer) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.bound_read_log IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.browse(namespace text, max_results integer, skip integer) RETURNS jsonb
     LANGUAGE sql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp'
@@ -233,6 +258,13 @@ CREATE FUNCTION memsteward.candidates(plan memsteward.search_plan, depth integer
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.candidates IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.carry_receipts(receipts jsonb) RETURNS void
+    LANGUAGE sql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.carry_receipts IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.changed_memories(namespace_id integer, tenant_id integer, marks memsteward.wake_marks) RETURNS bigint[]
     LANGUAGE sql STABLE SECURITY DEFINER
@@ -433,6 +465,13 @@ END) STORED NOT NULL,
     CONSTRAINT memories_sensitivity_check CHECK ((sensitivity = ANY (ARRAY['low'::text, 'medium'::text, 'high'::text, 'restricted'::text]))),
     CONSTRAINT memories_status_check CHECK ((status = ANY (ARRAY['active'::text, 'superseded'::text, 'deprecated'::text])))
 );
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN tags SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN thread SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN title SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN source SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN summary SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN body SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN passages SET STATISTICS 0;
 
 CREATE FUNCTION memsteward.cited(memory memsteward.memories, terms text[], passage integer, room integer, OUT block text, OUT citation jsonb) RETURNS record
     LANGUAGE plpgsql STABLE PARALLEL SAFE
@@ -492,6 +531,12 @@ CREATE FUNCTION memsteward.corrections_since(since timestamp with time zone) RET
 
 COMMENT ON FUNCTION memsteward.corrections_since IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.count_and_delete_reads(read_ids uuid[]) RETURNS void
+    LANGUAGE sql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.count_and_delete_reads IS 'Installed by Memsteward.';
+
 CREATE TABLE memsteward.term_counts (
     key bigint NOT NULL,
     cohort_id integer NOT NULL,
@@ -501,6 +546,8 @@ CREATE TABLE memsteward.term_counts (
     passages integer DEFAULT 1 NOT NULL,
     language text NOT NULL
 );
+ALTER TABLE ONLY memsteward.term_counts ALTER COLUMN counts SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.term_counts ALTER COLUMN language SET STATISTICS 0;
 
 CREATE FUNCTION memsteward.count_passages(memory memsteward.memories, usual_language text) RETURNS memsteward.term_counts[]
     LANGUAGE plpgsql IMMUTABLE
@@ -784,6 +831,12 @@ CREATE FUNCTION memsteward.log_read(rpc text, namespace text, ids uuid[], revisi
 
 COMMENT ON FUNCTION memsteward.log_read IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.mark_mirrored(read_ids uuid[]) RETURNS void
+    LANGUAGE sql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.mark_mirrored IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.marks_after(former memsteward.wake_marks, latest memsteward.wake_marks, entries memsteward.wake_entry[], briefing jsonb) RETURNS memsteward.wake_marks
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -920,8 +973,14 @@ CREATE TABLE memsteward.hub (
     words_held integer DEFAULT 0 NOT NULL,
     words_wanted integer,
     reindex_is_due boolean DEFAULT false NOT NULL,
+    read_limits jsonb DEFAULT '{"agents": {}, "reads_at_once": 4, "tokenless_reads_at_once": 4}'::jsonb NOT NULL,
+    claimed_to bigint DEFAULT 0 NOT NULL,
     CONSTRAINT hub_only_row_check CHECK (only_row)
 );
+ALTER TABLE ONLY memsteward.hub ALTER COLUMN host_id SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.hub ALTER COLUMN audit_hash SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.hub ALTER COLUMN embedding_model SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.hub ALTER COLUMN read_limits SET STATISTICS 0;
 
 CREATE FUNCTION memsteward.pass_fence(request jsonb) RETURNS memsteward.hub
     LANGUAGE plpgsql
@@ -1015,6 +1074,12 @@ CREATE FUNCTION memsteward.rank_memories(query text, filter memsteward.search_fi
 
 COMMENT ON FUNCTION memsteward.rank_memories IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.read_log_lock() RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.read_log_lock IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.receipt(id uuid) RETURNS jsonb
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -1106,6 +1171,12 @@ CREATE FUNCTION memsteward.replayed_receipt(key_hash bytea, content_hash bytea) 
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.replayed_receipt IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.require_host() RETURNS void
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.require_host IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.reset_vectors(model text, dimensions integer, baseline real) RETURNS void
     LANGUAGE plpgsql
@@ -1258,6 +1329,13 @@ CREATE FUNCTION memsteward.visible_findings(findings jsonb) RETURNS jsonb
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.visible_findings IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.waiting_senders() RETURNS integer[]
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.waiting_senders IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.wake_entries(who memsteward.identity, namespace_id integer, tenant_id integer, marks memsteward.wake_marks) RETURNS TABLE(section text, text text, fact jsonb, unlisted bigint)
     LANGUAGE sql STABLE
@@ -1487,12 +1565,24 @@ CREATE FUNCTION public.memsteward_host_clear_indexes(request jsonb) RETURNS json
 
 COMMENT ON FUNCTION public.memsteward_host_clear_indexes IS 'Installed by Memsteward.';
 
+CREATE FUNCTION public.memsteward_host_denials(request jsonb) RETURNS jsonb
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION public.memsteward_host_denials IS 'Installed by Memsteward.';
+
 CREATE FUNCTION public.memsteward_host_hello(request jsonb) RETURNS jsonb
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC';
 
 COMMENT ON FUNCTION public.memsteward_host_hello IS 'Installed by Memsteward.';
+
+CREATE FUNCTION public.memsteward_host_inbox_age(request jsonb) RETURNS jsonb
+    LANGUAGE sql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION public.memsteward_host_inbox_age IS 'Installed by Memsteward.';
 
 CREATE FUNCTION public.memsteward_host_inspect(request jsonb) RETURNS jsonb
     LANGUAGE sql STABLE SECURITY DEFINER
@@ -1556,6 +1646,12 @@ CREATE FUNCTION public.memsteward_host_roster(request jsonb) RETURNS jsonb
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION public.memsteward_host_roster IS 'Installed by Memsteward.';
+
+CREATE FUNCTION public.memsteward_host_set_limits(request jsonb) RETURNS jsonb
+    LANGUAGE sql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION public.memsteward_host_set_limits IS 'Installed by Memsteward.';
 
 CREATE FUNCTION public.memsteward_host_set_model(request jsonb) RETURNS jsonb
     LANGUAGE plpgsql SECURITY DEFINER
@@ -1633,7 +1729,8 @@ CREATE TABLE memsteward.senders (
     pulled bigint DEFAULT 0 NOT NULL,
     pulled_bytes bigint DEFAULT 0 NOT NULL,
     max_queued integer NOT NULL,
-    max_queued_bytes bigint NOT NULL
+    max_queued_bytes bigint NOT NULL,
+    claimed_to bigint DEFAULT 0 NOT NULL
 );
 
 CREATE VIEW memsteward.backlogs AS
@@ -1662,6 +1759,7 @@ CREATE TABLE memsteward.cohorts (
     languages jsonb DEFAULT '{}'::jsonb NOT NULL
 )
 WITH (fillfactor='50');
+ALTER TABLE ONLY memsteward.cohorts ALTER COLUMN languages SET STATISTICS 0;
 
 ALTER TABLE memsteward.cohorts ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME memsteward.cohorts_id_seq
@@ -1692,6 +1790,17 @@ ALTER TABLE memsteward.corrections ALTER COLUMN seq ADD GENERATED ALWAYS AS IDEN
     CACHE 1
 );
 
+CREATE TABLE memsteward.denial_keys (
+    key text NOT NULL
+);
+ALTER TABLE ONLY memsteward.denial_keys ALTER COLUMN key SET STATISTICS 0;
+
+CREATE TABLE memsteward.denials (
+    id bytea NOT NULL,
+    entry jsonb NOT NULL
+);
+ALTER TABLE ONLY memsteward.denials ALTER COLUMN entry SET STATISTICS 0;
+
 CREATE TABLE memsteward.inbox (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
     seq bigint NOT NULL,
@@ -1711,6 +1820,8 @@ CREATE TABLE memsteward.inbox (
     findings jsonb,
     payload jsonb
 );
+ALTER TABLE ONLY memsteward.inbox ALTER COLUMN findings SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.inbox ALTER COLUMN payload SET STATISTICS 0;
 
 ALTER TABLE memsteward.inbox ALTER COLUMN seq ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME memsteward.inbox_seq_seq
@@ -1727,6 +1838,8 @@ CREATE TABLE memsteward.installation (
     digest text,
     CONSTRAINT installation_only_row_check CHECK (only_row)
 );
+ALTER TABLE ONLY memsteward.installation ALTER COLUMN release SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.installation ALTER COLUMN digest SET STATISTICS 0;
 
 ALTER TABLE memsteward.memories ALTER COLUMN key ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME memsteward.memories_key_seq
@@ -1749,6 +1862,8 @@ CREATE TABLE memsteward.mentions (
     object text NOT NULL,
     CONSTRAINT mentions_type_check CHECK ((type = ANY (ARRAY['named'::text, 'source'::text, 'links_to'::text, 'owns'::text, 'depends_on'::text, 'uses'::text])))
 );
+ALTER TABLE ONLY memsteward.mentions ALTER COLUMN subject SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.mentions ALTER COLUMN object SET STATISTICS 0;
 
 CREATE TABLE memsteward.migrations (
     version integer NOT NULL,
@@ -1771,6 +1886,7 @@ CREATE TABLE memsteward.postings (
     entries bigint[] NOT NULL
 )
 WITH (fillfactor='70');
+ALTER TABLE ONLY memsteward.postings ALTER COLUMN term SET STATISTICS 0;
 
 CREATE TABLE memsteward.reads (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
@@ -1889,6 +2005,41 @@ CREATE VIEW memsteward.reported_memories AS
    FROM (memsteward.memories m
      JOIN memsteward.reported_namespaces n ON ((n.id = m.namespace_id)));
 
+CREATE TABLE memsteward.search_counts (
+    namespace_id integer NOT NULL,
+    day date NOT NULL,
+    agent_id integer NOT NULL,
+    rpc text NOT NULL,
+    lane integer NOT NULL,
+    calls bigint NOT NULL,
+    empty bigint NOT NULL
+);
+
+CREATE VIEW memsteward.reported_searches AS
+ SELECT n.tenant,
+    n.namespace,
+    s.day,
+    s.agent_id,
+    s.rpc,
+    s.calls,
+    s.empty
+   FROM (( SELECT r.namespace_id,
+            ((r.at AT TIME ZONE 'UTC'::text))::date AS day,
+            COALESCE(r.agent_id, 0) AS agent_id,
+            r.rpc,
+            (1)::bigint AS calls,
+            (((r.memory_ids = '{}'::uuid[]))::integer)::bigint AS empty
+           FROM memsteward.reads r
+        UNION ALL
+         SELECT c.namespace_id,
+            c.day,
+            c.agent_id,
+            c.rpc,
+            c.calls,
+            c.empty
+           FROM memsteward.search_counts c) s
+     JOIN memsteward.reported_namespaces n ON ((n.id = s.namespace_id)));
+
 CREATE TABLE memsteward.successions (
     memory_id uuid NOT NULL,
     superseded_by uuid NOT NULL
@@ -1923,6 +2074,8 @@ CREATE TABLE memsteward.word_vectors (
     stem text COLLATE pg_catalog."C",
     embedding extensions.halfvec NOT NULL
 );
+ALTER TABLE ONLY memsteward.word_vectors ALTER COLUMN word SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.word_vectors ALTER COLUMN stem SET STATISTICS 0;
 ALTER TABLE ONLY memsteward.word_vectors ALTER COLUMN embedding SET STORAGE MAIN;
 
 CREATE TABLE memsteward.work_mirror (
@@ -1930,6 +2083,7 @@ CREATE TABLE memsteward.work_mirror (
     stamp text,
     CONSTRAINT work_mirror_only_row_check CHECK (only_row)
 );
+ALTER TABLE ONLY memsteward.work_mirror ALTER COLUMN stamp SET STATISTICS 0;
 
 CREATE TABLE memsteward.work_texts (
     event_id uuid NOT NULL,
@@ -1941,6 +2095,8 @@ CREATE TABLE memsteward.work_texts (
     fields jsonb NOT NULL,
     CONSTRAINT work_texts_screening_check CHECK ((screening = ANY (ARRAY['waiting'::text, 'passed'::text, 'held'::text, 'removed'::text])))
 );
+ALTER TABLE ONLY memsteward.work_texts ALTER COLUMN findings SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.work_texts ALTER COLUMN fields SET STATISTICS 0;
 
 CREATE VIEW memsteward_reporting.audit_trail WITH (security_barrier='true') AS
  SELECT n.tenant,
@@ -1976,16 +2132,15 @@ CREATE VIEW memsteward_reporting.daily_decisions WITH (security_barrier='true') 
   GROUP BY n.tenant, n.namespace, (((a.at AT TIME ZONE 'UTC'::text))::date), a.proposer;
 
 CREATE VIEW memsteward_reporting.empty_search_rate WITH (security_barrier='true') AS
- SELECT n.tenant,
-    n.namespace,
-    ((r.at AT TIME ZONE 'UTC'::text))::date AS day,
-    count(*) AS searches,
-    count(*) FILTER (WHERE (r.memory_ids = '{}'::uuid[])) AS empty_searches,
-    round(avg(((r.memory_ids = '{}'::uuid[]))::integer), 4) AS empty_rate
-   FROM (memsteward.reads r
-     JOIN memsteward.reported_namespaces n ON ((n.id = r.namespace_id)))
-  WHERE (r.rpc = 'memory_search'::text)
-  GROUP BY n.tenant, n.namespace, (((r.at AT TIME ZONE 'UTC'::text))::date);
+ SELECT tenant,
+    namespace,
+    day,
+    (sum(calls))::bigint AS searches,
+    (sum(empty))::bigint AS empty_searches,
+    round((sum(empty) / sum(calls)), 4) AS empty_rate
+   FROM memsteward.reported_searches s
+  WHERE (rpc = 'memory_search'::text)
+  GROUP BY tenant, namespace, day;
 
 CREATE VIEW memsteward_reporting.gate_findings WITH (security_barrier='true') AS
  SELECT tenant,
@@ -2122,6 +2277,12 @@ ALTER TABLE ONLY memsteward.cohorts
 ALTER TABLE ONLY memsteward.corrections
     ADD CONSTRAINT corrections_pkey PRIMARY KEY (memory_id, seq);
 
+ALTER TABLE ONLY memsteward.denial_keys
+    ADD CONSTRAINT denial_keys_pkey PRIMARY KEY (key);
+
+ALTER TABLE ONLY memsteward.denials
+    ADD CONSTRAINT denials_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY memsteward.hub
     ADD CONSTRAINT hub_pkey PRIMARY KEY (only_row);
 
@@ -2163,6 +2324,9 @@ ALTER TABLE ONLY memsteward.reporters
 
 ALTER TABLE ONLY memsteward.reporters
     ADD CONSTRAINT reporters_pkey PRIMARY KEY (name);
+
+ALTER TABLE ONLY memsteward.search_counts
+    ADD CONSTRAINT search_counts_pkey PRIMARY KEY (namespace_id, day, agent_id, rpc, lane);
 
 ALTER TABLE ONLY memsteward.senders
     ADD CONSTRAINT senders_pkey PRIMARY KEY (id);
@@ -2318,6 +2482,10 @@ ALTER TABLE memsteward.cohorts ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.corrections ENABLE ROW LEVEL SECURITY;
 
+ALTER TABLE memsteward.denial_keys ENABLE ROW LEVEL SECURITY;
+
+ALTER TABLE memsteward.denials ENABLE ROW LEVEL SECURITY;
+
 ALTER TABLE memsteward.hub ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.inbox ENABLE ROW LEVEL SECURITY;
@@ -2339,6 +2507,8 @@ ALTER TABLE memsteward.postings ENABLE ROW LEVEL SECURITY;
 ALTER TABLE memsteward.reads ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.reporters ENABLE ROW LEVEL SECURITY;
+
+ALTER TABLE memsteward.search_counts ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.senders ENABLE ROW LEVEL SECURITY;
 
@@ -2377,6 +2547,9 @@ GRANT USAGE ON SCHEMA memsteward TO service_role;
 GRANT USAGE ON SCHEMA public TO anon;
 GRANT USAGE ON SCHEMA public TO authenticated;
 GRANT USAGE ON SCHEMA public TO service_role;
+
+GRANT ALL ON FUNCTION memsteward.admit_read TO anon;
+GRANT ALL ON FUNCTION memsteward.admit_read TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.begin_wake TO anon;
 GRANT ALL ON FUNCTION memsteward.begin_wake TO authenticated;
@@ -2599,6 +2772,8 @@ GRANT ALL ON FUNCTION memsteward.refuse_unknown_task TO authenticated;
 GRANT ALL ON FUNCTION memsteward.release_task TO anon;
 GRANT ALL ON FUNCTION memsteward.release_task TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.require_host TO service_role;
+
 GRANT ALL ON FUNCTION memsteward.screening_remark TO anon;
 GRANT ALL ON FUNCTION memsteward.screening_remark TO authenticated;
 
@@ -2709,7 +2884,11 @@ GRANT ALL ON FUNCTION public.memsteward_host_claim_work TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_clear_indexes TO service_role;
 
+GRANT ALL ON FUNCTION public.memsteward_host_denials TO service_role;
+
 GRANT ALL ON FUNCTION public.memsteward_host_hello TO service_role;
+
+GRANT ALL ON FUNCTION public.memsteward_host_inbox_age TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_inspect TO service_role;
 
@@ -2730,6 +2909,8 @@ GRANT ALL ON FUNCTION public.memsteward_host_refill_audit TO service_role;
 GRANT ALL ON FUNCTION public.memsteward_host_reindexing TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_roster TO service_role;
+
+GRANT ALL ON FUNCTION public.memsteward_host_set_limits TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_set_model TO service_role;
 

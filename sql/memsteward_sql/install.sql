@@ -16,6 +16,11 @@ declare
 
     -- The comment by which it knows its own schemas and functions, even when its tables are gone.
     marker constant text := 'Installed by Memsteward.';
+    -- Text columns that hold names and choices, never a memory's or a person's words.
+    labels constant name[] := '{action, actor, agent, allowed_agents, author, candidate_id, change,
+        claimed_by, clearance, detail, kind, layer, login, memory_id, name, namespace, namespaces, owner,
+        policy_version, proposer, readers, rpc, scope, screening, sensitivity, status, tenant, to_agent,
+        type, hash, previous_hash}';
     former_search_path constant text := current_setting('search_path');
     former_body_check constant text := current_setting('check_function_bodies');
     vector_schema text;
@@ -23,6 +28,7 @@ declare
     installed record;
     file text[];
     command text;
+    clearing text;
     clash text;
     own_functions text[];
     emptied boolean := false;
@@ -172,6 +178,30 @@ begin
             if found then
                 execute replace(file[2], '@vector@', vector_schema);
             end if;
+        end loop;
+        -- Planner statistics are samples of a column, which would outlive an erasure. Only labels
+        -- have them. Giving a column the type that it has is the one way to clear those it had.
+        for command, clearing in
+            select format('alter table %s alter %I set statistics 0', a.attrelid::regclass, a.attname),
+                   (select format('alter table %s alter %I type %s%s', a.attrelid::regclass, a.attname,
+                               format_type(a.atttypid, a.atttypmod),
+                               ' collate ' || nullif(a.attcollation, 0)::regcollation)
+                    from pg_stats s
+                    where (s.schemaname, s.tablename, s.attname) = ('memsteward', c.relname, a.attname))
+            from pg_class c
+            join pg_attribute a on a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+            join pg_type t on t.oid = a.atttypid
+            where c.relnamespace = 'memsteward'::regnamespace and c.relkind = 'r'
+              and t.typname in ('text', '_text', 'jsonb', '_jsonb', 'tsvector')
+              and a.attname <> all (labels) and a.attstattarget is distinct from 0
+        loop
+            begin
+                execute coalesce(clearing, 'select');
+            exception when feature_not_supported then
+                raise exception 'A view of yours keeps Memsteward from clearing its planner statistics (%). Drop it, upgrade, and create it again.',
+                    clearing;
+            end;
+            execute command;
         end loop;
         foreach file slice 1 in array definitions loop
             execute replace(file[2], '@vector@', vector_schema);

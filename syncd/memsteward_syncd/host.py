@@ -60,7 +60,7 @@ class Host:
         return PublishSettings.load(self.home)
 
     def step(self, interrupted: Callable[[], bool] = lambda: False) -> Step:
-        return Step(self.steward, self.hub, self.home.lock("sync"), interrupted)
+        return Step(self.steward, self.hub, self.home, interrupted)
 
     def sync(
         self, *, thorough: bool = True, interrupted: Callable[[], bool] = lambda: False

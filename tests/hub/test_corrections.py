@@ -116,13 +116,13 @@ def test_the_log_is_mirrored_once_and_only_mirrored_rows_are_pruned(hub, ana):
     memory = hub.publish(scope="public")
     assert not hub.host("hello")["unmirrored_reads"]
     serve(hub, ana, memory)
-    serve(hub, None)
+    serve(hub, ana)
     assert hub.host("hello")["unmirrored_reads"]
     assert hub.host("prune", before="2999-01-01") == {"removed": 0}
     reads = hub.mirror_reads()
     assert [(read["agent"], read["rpc"], read["served"]) for read in reads] == [
         ("ana", "memory_search", [{"id": memory["id"], "revision": 1}]),
-        (None, "memory_search", []),
+        ("ana", "memory_search", []),
     ]
     hub.apply(mirrored_reads=[read["id"] for read in reads])
     assert hub.owner("select times from memsteward.served") == [(1,)]

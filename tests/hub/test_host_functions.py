@@ -129,7 +129,7 @@ def test_a_claim_stops_near_four_megabytes(hub):
     for _ in range(8):
         hub.propose(token, "😀" * 200_000)
     lease = uuid.uuid4()
-    assert [len(hub.claim(lease=lease)) for _ in range(2)] == [5, 3]
+    assert [len(hub.claim(lease=lease)) for _ in range(2)] == [4, 4]
 
 
 def test_an_older_agent_or_namespace_does_not_undo_a_newer_one(hub):

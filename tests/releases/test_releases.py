@@ -23,6 +23,12 @@ from tests.support.hub import HubDriver
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.txt"))
 assert RELEASES
+# The dump has no comments, and the installer knows its own objects by one.
+MARKED = """
+select 'schema ' || nspname from pg_namespace where nspname like 'memsteward%' union all
+select 'function ' || oid::regprocedure from pg_proc
+where pronamespace::regnamespace::text like 'memsteward%' or proname ~ '^(memory|memsteward)_'
+"""
 
 
 class Release:
@@ -44,6 +50,8 @@ class Release:
         dump = re.sub(r"^(\\.*|CREATE SCHEMA extensions;)$", "", dump, flags=re.M)
         with psycopg.connect(admin_url, autocommit=True) as admin:
             admin.execute(dump.encode())
+            for (target,) in admin.execute(MARKED).fetchall():
+                admin.execute(f"comment on {target} is 'Installed by Memsteward.'")
 
     def assert_memories_are_in(self, home):
         listed = {it["id"]: it for it in run(home, "list", "--period", "all")}

@@ -32,6 +32,7 @@ grant execute on function
     public.memory_receipt,
     public.memory_whoami,
     -- Definer functions. Each resolves the token itself.
+    memsteward.admit_read,
     memsteward.caller,
     memsteward.corrections_since,
     memsteward.embedding_model,
@@ -60,6 +61,7 @@ grant execute on function
     public.memsteward_host_claim_reads,
     public.memsteward_host_hello,
     public.memsteward_host_prune,
+    public.memsteward_host_set_limits,
     public.memsteward_host_set_model,
     public.memsteward_host_tombstones
 to service_role;

@@ -144,6 +144,7 @@ declare
     pack record;
     framed text;
 begin
+    perform memsteward.admit_read();
     if query is null then
         perform memsteward.refuse(400, 'query is required.');
     end if;

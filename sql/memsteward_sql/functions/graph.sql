@@ -185,6 +185,7 @@ declare
     most constant integer := coalesce(max_results, 20);
     links memsteward.link[];
 begin
+    perform memsteward.admit_read();
     if (id is null) = (name is null) then
         perform memsteward.refuse(400, 'Give either id or name.');
     end if;

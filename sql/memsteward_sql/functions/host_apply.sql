@@ -260,24 +260,6 @@ begin
     where s.id = freed.sender_id;
 end $$;
 
-create or replace function memsteward.apply_mirrored_reads(read_ids jsonb) returns void
-language sql strict set search_path = '' as $$
-    with mirrored as (
-        update memsteward.reads r set mirrored = true
-        where r.id = any (array(select jsonb_array_elements_text(read_ids)::uuid)) and not r.mirrored
-        returning r.agent_id, r.at, r.memory_ids, r.revisions
-    )
-    insert into memsteward.served as s (agent_id, memory_id, first_revision, first_at, last_at, times)
-    select coalesce(r.agent_id, 0), one.memory_id, min(one.revision), min(r.at), max(r.at), count(*)
-    from mirrored r, unnest(r.memory_ids, r.revisions) one (memory_id, revision)
-    group by 1, 2
-    on conflict (agent_id, memory_id) do update
-    set first_revision = least(s.first_revision, excluded.first_revision),
-        first_at = least(s.first_at, excluded.first_at),
-        last_at = greatest(s.last_at, excluded.last_at),
-        times = s.times + excluded.times
-$$;
-
 create or replace function public.memsteward_host_apply(request jsonb) returns jsonb
 language plpgsql security definer set search_path = '' set jit = off as $$
 declare
@@ -287,11 +269,14 @@ begin
     perform memsteward.apply_audit(nullif(request -> 'audit', 'null'));
     perform memsteward.apply_namespaces(nullif(request -> 'namespaces', 'null'));
     perform memsteward.apply_agents(nullif(request -> 'agents', 'null'));
+    perform memsteward.apply_denials(request -> 'denials');
     perform memsteward.apply_withdrawals(nullif(request -> 'withdrawals', 'null'));
     perform memsteward.apply_memories(nullif(request -> 'memories', 'null'));
     if request #> '{vectors,0}' is not null then
         perform memsteward.put_vectors(request -> 'vectors');
     end if;
+    perform memsteward.apply_readers(request -> 'readers');
+    perform memsteward.carry_receipts(nullif(request -> 'receipts', 'null'));
     perform memsteward.apply_receipts(nullif(request -> 'receipts', 'null'));
     perform memsteward.apply_mirrored_reads(nullif(request -> 'mirrored_reads', 'null'));
     update memsteward.hub h

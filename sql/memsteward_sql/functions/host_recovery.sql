@@ -12,6 +12,7 @@ language plpgsql stable security definer set search_path = '' set jit = off as $
 declare
     after constant uuid := coalesce(request ->> 'after', '00000000-0000-0000-0000-000000000000');
 begin
+    perform memsteward.require_host();
     return to_jsonb(array(
         select jsonb_build_object(
             'id', m.id, 'version', m.version,
@@ -36,6 +37,7 @@ end $$;
 
 create or replace function public.memsteward_host_memories(request jsonb) returns jsonb
 language sql stable security definer set search_path = '' set timezone = 'UTC' as $$
+    select memsteward.require_host();
     select coalesce(jsonb_agg(to_jsonb(m) || jsonb_build_object('superseded_by', s.superseded_by)), '[]')
     from memsteward.memories m
     left join memsteward.successions s on s.memory_id = m.id
@@ -44,6 +46,7 @@ $$;
 
 create or replace function public.memsteward_host_roster(request jsonb) returns jsonb
 language sql stable security definer set search_path = '' as $$
+    select memsteward.require_host();
     select jsonb_build_object(
         'namespaces', array(
             select jsonb_build_object('name', n.name, 'open', n.open, 'version', n.version)
@@ -58,6 +61,7 @@ $$;
 
 create or replace function public.memsteward_host_audit(request jsonb) returns jsonb
 language sql stable security definer set search_path = '' as $$
+    select memsteward.require_host();
     select to_jsonb(array(
         select to_jsonb(a) - 'received_at' || jsonb_build_object('at', memsteward.stamp(a.at))
         from memsteward.audit a where a.seq > (request ->> 'after')::bigint
@@ -106,6 +110,7 @@ end $$;
 
 create or replace function public.memsteward_host_inspect(request jsonb) returns jsonb
 language sql stable security definer set search_path = '' as $$
+    select memsteward.require_host();
     select jsonb_build_object(
         'postgres', current_setting('server_version'),
         'pgvector', (select e.extversion from pg_extension e where e.extname = 'vector'),
@@ -117,15 +122,23 @@ language sql stable security definer set search_path = '' as $$
             and counted.vectors = (select count(*) from memsteward.vectors)
             and exists (select from memsteward.postings)
                 = exists (select from memsteward.term_counts c where c.counts <> '{}'),
-        'oldest_in_inbox', (
-            select memsteward.stamp(min(i.submitted_at)) from memsteward.inbox i
-            where i.acknowledged_at is null))
+        'denials', (select count(*) from memsteward.denials))
     from memsteward.hub h, (
         select coalesce(sum(c.memories), 0) as memories,
                coalesce(sum(c.memories + c.further_passages), 0) as passages,
                coalesce(sum(c.flat_vectors + c.graph_vectors), 0) as vectors
         from memsteward.cohorts c
     ) counted
+$$;
+
+create or replace function public.memsteward_host_inbox_age(request jsonb) returns jsonb
+language sql stable security definer set search_path = '' as $$
+    select memsteward.require_host();
+    select jsonb_build_object('seconds', greatest(0, extract(epoch from now() - min(head.submitted_at))))
+    from unnest(memsteward.waiting_senders()) sender, lateral (
+        select i.submitted_at from memsteward.inbox i
+        where i.sender_id = sender and i.acknowledged_at is null order by i.seq limit 1
+    ) head
 $$;
 
 -- Becomes each API role in turn and lists what is wrong with its rights. It has to be an invoker
@@ -138,6 +151,7 @@ declare
     api_role text;
     faults text[];
 begin
+    perform memsteward.require_host();
     faults := array(
         select format('row-level security is off on %s', c.relname) from pg_class c
         where c.relnamespace = own_schema and c.relkind = 'r' and not c.relrowsecurity
@@ -159,7 +173,8 @@ begin
                 select exists (select from pg_policy p where p.polrelid = c.oid) as meant,
                        has_any_column_privilege(api_role, c.oid, 'select') as granted
             ) rights
-            where c.relnamespace = own_schema and c.relkind = 'r' and rights.meant <> rights.granted
+            where c.relnamespace in (own_schema, 'memsteward_reporting'::regnamespace)
+              and c.relkind in ('r', 'v') and rights.meant <> rights.granted
             union all
             select format('%s may%s call %s', api_role, case when p.proname like 'memory%' then ' not' end, p.proname)
             from pg_proc p

@@ -1,4 +1,25 @@
--- Each sender's rate limit, and the bound on what it may have waiting in the inbox.
+-- How many reads a caller may have under way, each sender's rate limit, and the bound on what it
+-- may have waiting in the inbox.
+
+-- Takes one of the caller's places until its transaction ends, so a caller that waits for each
+-- answer always finds one. A lock writes nothing, and so this holds on a replica too.
+create or replace function memsteward.admit_read(subject text default null) returns void
+language plpgsql stable security definer set search_path = '' as $$
+declare
+    who constant memsteward.identity := memsteward.caller();
+    limits constant jsonb := (select h.read_limits from memsteward.hub h where h.only_row);
+    places constant integer := case when who.name is null and subject is null
+        then limits -> 'tokenless_reads_at_once'
+        else coalesce(limits -> 'agents' -> who.name, limits -> 'reads_at_once') end;
+begin
+    for place in 1..places loop
+        if pg_try_advisory_xact_lock(hashtextextended(format('memsteward read %s %s', who.name, subject), place)) then
+            return;
+        end if;
+    end loop;
+    perform memsteward.refuse(429, format('Over the limit of %s reads at once.', places),
+        'Wait for an answer before the next call. An operator can raise it under [limits] in config.toml.');
+end $$;
 
 create or replace view memsteward.backlogs as
 select s.id as sender_id, s.max_queued, s.max_queued_bytes,
@@ -60,7 +81,8 @@ returns void
 language plpgsql set search_path = '' as $$
 declare
     moment constant timestamptz := clock_timestamp();
-    lapsed constant timestamptz := moment - interval '1 minute';
+    -- A minute that begins later than this began before the clock was set back.
+    running constant tstzrange := tstzrange(moment - interval '1 minute', moment + interval '10 seconds', '()');
     this_lane integer;
     check_is_due boolean;
 begin
@@ -68,12 +90,12 @@ begin
         -- Concurrent transactions have consecutive ids, so they start in different lanes.
         this_lane := (pg_current_xact_id()::text::bigint + step) % 8;
         update memsteward.lanes l
-        set minute_began_at = case when l.minute_began_at > lapsed then l.minute_began_at else moment end,
-            sent_this_minute = case when l.minute_began_at > lapsed then l.sent_this_minute + 1 else 1 end,
+        set minute_began_at = case when l.minute_began_at <@ running then l.minute_began_at else moment end,
+            sent_this_minute = case when l.minute_began_at <@ running then l.sent_this_minute + 1 else 1 end,
             submitted = l.submitted + (bytes is not null)::integer,
             submitted_bytes = l.submitted_bytes + coalesce(bytes, 0)
         where l.sender_id = charge.sender_id and l.lane = this_lane
-          and case when l.minute_began_at > lapsed then l.sent_this_minute else 0 end
+          and case when l.minute_began_at <@ running then l.sent_this_minute else 0 end
               < (per_minute::bigint + 7 - l.lane) / 8
         returning l.submitted_bytes > l.check_at_bytes and bytes is not null into check_is_due;
         if check_is_due then

@@ -55,6 +55,7 @@ declare
     content text;
     lines text[];
 begin
+    perform memsteward.admit_read();
     -- A revoked token is refused whether or not the id exists.
     perform memsteward.caller(), memsteward.check_required('id', id::text);
     from_line := coalesce(from_line, 1);

@@ -1,5 +1,75 @@
 -- The read log, and the corrections that follow from it.
 
+-- Held by whoever sums up rows of the log, since two would lock the sums in different orders.
+create or replace function memsteward.read_log_lock() returns bigint
+language sql immutable set search_path = '' as $$
+    select hashtextextended('memsteward read log', 0)
+$$;
+
+create or replace function memsteward.mark_mirrored(read_ids uuid[]) returns void
+language sql strict set search_path = '' as $$
+    with mirrored as (
+        update memsteward.reads r set mirrored = true where r.id = any (read_ids) and not r.mirrored
+        returning r.agent_id, r.at, r.memory_ids, r.revisions
+    )
+    insert into memsteward.served as s (agent_id, memory_id, first_revision, first_at, last_at, times)
+    select coalesce(r.agent_id, 0), one.memory_id, min(one.revision), min(r.at), max(r.at), count(*)
+    from mirrored r, unnest(r.memory_ids, r.revisions) one (memory_id, revision)
+    group by 1, 2
+    on conflict (agent_id, memory_id) do update
+    set first_revision = least(s.first_revision, excluded.first_revision),
+        first_at = least(s.first_at, excluded.first_at),
+        last_at = greatest(s.last_at, excluded.last_at),
+        times = s.times + excluded.times
+$$;
+
+create or replace function memsteward.count_and_delete_reads(read_ids uuid[]) returns void
+language sql strict set search_path = '' as $$
+    with gone as (delete from memsteward.reads r where r.id = any (read_ids) returning r.*)
+    insert into memsteward.search_counts as c
+    select g.namespace_id, (g.at at time zone 'UTC')::date, coalesce(g.agent_id, 0), g.rpc, -1,
+           count(*), count(*) filter (where g.memory_ids = '{}')
+    from gone g
+    where g.namespace_id is not null and g.rpc in ('memory_search', 'memory_context')
+    group by 1, 2, 3, 4
+    on conflict (namespace_id, day, agent_id, rpc, lane) do update
+    set calls = c.calls + excluded.calls, empty = c.empty + excluded.empty
+$$;
+
+-- A read without a token earns no correction, so only its sums are kept.
+create or replace function memsteward.apply_mirrored_reads(given jsonb) returns void
+language plpgsql strict set search_path = '' as $$
+declare
+    read_ids constant uuid[] := array(select jsonb_array_elements_text(given)::uuid);
+begin
+    perform pg_advisory_xact_lock(memsteward.read_log_lock());
+    perform memsteward.mark_mirrored(read_ids);
+    perform memsteward.count_and_delete_reads(array(
+        select r.id from memsteward.reads r where r.id = any (read_ids) and r.agent_id is null));
+end $$;
+
+-- While the host is away, a caller's older reads are summed up here instead. Corrections and
+-- reports still count them; `memsteward impact` does not.
+create or replace function memsteward.bound_read_log(agent integer) returns void
+language plpgsql set search_path = '' as $$
+declare
+    surplus uuid[];
+begin
+    if agent is null then
+        surplus := array(
+            select r.id from memsteward.reads r where r.agent_id is null and not r.mirrored
+            order by r.agent_id desc, r.at desc offset 100 limit 1000);
+    else
+        surplus := array(
+            select r.id from memsteward.reads r where r.agent_id = agent and not r.mirrored
+            order by r.at desc offset 10000 limit 1000);
+    end if;
+    if surplus <> '{}' and pg_try_advisory_xact_lock(memsteward.read_log_lock()) then
+        perform memsteward.mark_mirrored(surplus);
+        perform memsteward.count_and_delete_reads(surplus);
+    end if;
+end $$;
+
 -- Records that the caller was served these revisions; with none, that a search found nothing.
 -- `anon` can call this in SQL, so ids that it may not read are dropped: else it could subscribe
 -- to the corrections of a hidden memory.
@@ -7,6 +77,10 @@ create or replace function memsteward.log_read(
     rpc text, namespace text, ids uuid[], revisions integer[]
 ) returns void
 language plpgsql security definer set search_path = '' as $$
+#variable_conflict use_column
+declare
+    agent constant integer := (memsteward.caller()).agent_id;
+    place constant integer := (select n.id from memsteward.namespaces n where n.name = log_read.namespace);
 begin
     if current_setting('request.method', true) in ('GET', 'HEAD') then
         perform memsteward.refuse(405, rpc || ' must be called with POST.');
@@ -21,10 +95,20 @@ begin
     then
         perform set_config('synchronous_commit', 'off', true);
     end if;
+    if agent is null and coalesce(cardinality(ids), 0) = 0 then
+        insert into memsteward.search_counts as c
+        select place, (now() at time zone 'UTC')::date, 0, log_read.rpc, pg_backend_pid() % 16, 1, 1
+        where place is not null and log_read.rpc in ('memory_search', 'memory_context')
+        on conflict (namespace_id, day, agent_id, rpc, lane) do update
+        set calls = c.calls + 1, empty = c.empty + 1;
+        return;
+    end if;
+    -- Now and then, since looking costs as much as a search.
+    if random() * (case when agent is null then 20 else 250 end) < 1 then
+        perform memsteward.bound_read_log(agent);
+    end if;
     insert into memsteward.reads (agent_id, namespace_id, rpc, memory_ids, revisions)
-    select (memsteward.caller()).agent_id,
-           (select n.id from memsteward.namespaces n where n.name = log_read.namespace),
-           log_read.rpc,
+    select agent, place, log_read.rpc,
            coalesce(array_agg(m.id), '{}'),
            coalesce(array_agg(least(given.revision, m.revision)), '{}')
     from unnest(log_read.ids, log_read.revisions) given (id, revision)
@@ -100,5 +184,6 @@ end $$;
 create or replace function public.memory_corrections(since timestamptz default null) returns jsonb
 language plpgsql stable set search_path = '' as $$
 begin
+    perform memsteward.admit_read();
     return memsteward.corrections_since(since);
 end $$;

@@ -70,6 +70,7 @@ declare
     ids uuid[];
     revisions integer[];
 begin
+    perform memsteward.admit_read();
     if query is null then
         perform memsteward.refuse(400, 'query is required.');
     end if;

@@ -7,6 +7,7 @@ language plpgsql security definer set search_path = '' as $$
 declare
     token constant text := gen_random_uuid()::text || gen_random_uuid()::text;
 begin
+    perform memsteward.require_host();
     update memsteward.agents a set token_hash = sha256(convert_to(token, 'UTF8'))
     where a.name = borrow_token.agent;
     if not found then
@@ -44,6 +45,7 @@ declare
     headers jsonb := '{}';
     seen jsonb;
 begin
+    perform memsteward.require_host();
     begin
         if request ->> 'agent' is not null then
             headers := jsonb_build_object('x-memsteward-token', memsteward.borrow_token(request ->> 'agent'));

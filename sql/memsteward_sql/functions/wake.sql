@@ -193,6 +193,7 @@ declare
     briefing jsonb;
     memories jsonb;
 begin
+    perform memsteward.admit_read();
     perform memsteward.check_range('budget', budget, 1, 100000), memsteward.check_moment('since', since);
     select coalesce(array_agg(row(e.section, e.text, e.fact)::memsteward.wake_entry order by e.ordinality), '{}'),
            coalesce(sum(e.unlisted), 0)

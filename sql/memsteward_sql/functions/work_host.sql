@@ -25,7 +25,8 @@ begin
         from memsteward.work_events e
         join memsteward.work_items i on i.id = e.item_id
         left join memsteward.work_texts t on t.event_id = e.id
-        where not e.mirrored and e.at <= written_by
+        -- One from the future came before the clock was set back.
+        where not e.mirrored and (e.at <= written_by or e.at > clock_timestamp())
         order by e.at limit memsteward.page_size(request)));
 end $$;
 

@@ -289,6 +289,7 @@ end $$;
 create or replace function public.memory_task_read(id uuid) returns jsonb
 language plpgsql stable set search_path = '' set timezone = 'UTC' as $$
 begin
+    perform memsteward.admit_read();
     perform memsteward.working_agent();
     return memsteward.task_json(id) || jsonb_build_object('history', (
         select jsonb_agg(jsonb_build_object(
@@ -315,6 +316,7 @@ declare
         case when status is null then '{open,in_progress,blocked}' else array[status] end;
     last memsteward.work_items;
 begin
+    perform memsteward.admit_read();
     perform memsteward.check_choice('status', status, '{open,in_progress,blocked,done,cancelled}'),
             memsteward.check_range('max_results', max_results, 1, 100);
     select * into last from memsteward.work_items i where i.id = after and i.type = 'task';

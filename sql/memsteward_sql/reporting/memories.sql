@@ -45,11 +45,20 @@ left join memsteward.read_totals t on t.memory_id = m.id
 where m.state in ('expired', 'past')
    or (m.state = 'current' and greatest(m.updated_at, t.last_read_at) < now() - interval '90 days');
 
+create or replace view memsteward.reported_searches as
+select n.tenant, n.namespace, s.day, s.agent_id, s.rpc, s.calls, s.empty
+from (
+    select r.namespace_id, (r.at at time zone 'UTC')::date as day, coalesce(r.agent_id, 0) as agent_id,
+           r.rpc, 1::bigint as calls, (r.memory_ids = '{}')::integer::bigint as empty
+    from memsteward.reads r
+    union all
+    select c.namespace_id, c.day, c.agent_id, c.rpc, c.calls, c.empty from memsteward.search_counts c
+) s
+join memsteward.reported_namespaces n on n.id = s.namespace_id;
+
 create or replace view memsteward_reporting.empty_search_rate with (security_barrier) as
-select n.tenant, n.namespace, (r.at at time zone 'UTC')::date as day, count(*) as searches,
-       count(*) filter (where r.memory_ids = '{}') as empty_searches,
-       round(avg((r.memory_ids = '{}')::integer), 4) as empty_rate
-from memsteward.reads r
-join memsteward.reported_namespaces n on n.id = r.namespace_id
-where r.rpc = 'memory_search'
+select s.tenant, s.namespace, s.day, sum(s.calls)::bigint as searches,
+       sum(s.empty)::bigint as empty_searches, round(sum(s.empty) / sum(s.calls), 4) as empty_rate
+from memsteward.reported_searches s
+where s.rpc = 'memory_search'
 group by 1, 2, 3;

@@ -1,5 +1,8 @@
 """Sessions as the hub's owner, for what the host functions cannot do: schema and logins."""
 
+import hashlib
+import hmac
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +19,7 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 _DEFAULTS = {"application_name": "memsteward", "client_encoding": "UTF8", "connect_timeout": "10"}
 # Connection failures, exhausted resources and shutdowns.
 _PASSING_FAULTS = ("08", "53", "57")
+_SCRAM_ROUNDS = 4096
 # What another login may share. The rest is the owner's own, such as a client certificate.
 _SHARED_OPTIONS = ("sslmode", "sslrootcert", "channel_binding", "options")
 
@@ -40,12 +44,21 @@ def owner_session(database_url: str) -> Iterator[Connection]:
 
 
 def set_password(connection: Connection, role: str, password: str) -> None:
-    """Send the SCRAM verifier, so that no server log can hold the password."""
-    verifier = connection.pgconn.encrypt_password(
-        password.encode(), role.encode(), b"scram-sha-256"
+    """Send a SCRAM verifier, so that no server log can hold the password, a random one of ours.
+
+    Its salt follows from the password. Supavisor caches verifiers, and answers a new salt with
+    failed logins and then a block.
+    """
+    secret = password.encode()
+    salt = hmac.digest(secret, role.encode(), "sha256")[:16]
+    salted = hashlib.pbkdf2_hmac("sha256", secret, salt, _SCRAM_ROUNDS)
+    stored_key = hashlib.sha256(hmac.digest(salted, b"Client Key", "sha256")).digest()
+    parts = (salt, stored_key, hmac.digest(salted, b"Server Key", "sha256"))
+    verifier = "SCRAM-SHA-256${}:{}${}:{}".format(
+        _SCRAM_ROUNDS, *(b64encode(part).decode() for part in parts)
     )
     connection.execute(
-        sql.SQL("alter role {} login password {}").format(sql.Identifier(role), verifier.decode())
+        sql.SQL("alter role {} login password {}").format(sql.Identifier(role), verifier)
     )
 
 

@@ -11,6 +11,7 @@ from importlib.resources import files
 
 from psycopg import errors, sql
 
+from memsteward_syncd.home.errors import HubRefusedError
 from memsteward_syncd.hub.owner import Connection, login_url, owner_session, set_password
 
 _FUNCTION = re.compile(r"^create (?:or replace )?function\s+(\w+\.\w+)", re.I | re.M)
@@ -82,11 +83,24 @@ def ensure_gateway_login(database_url: str, password: str) -> str:
             "select 'memsteward_gateway_' || left(hub_id::text, 8) from memsteward.hub"
         ).fetchall()[0]
         if not connection.execute("select from pg_roles where rolname = %s", [role]).rowcount:
-            connection.execute(
-                sql.SQL("create role {} noinherit in role anon").format(sql.Identifier(role))
-            )
+            _create_gateway_role(connection, role)
         set_password(connection, role, password)
         return login_url(connection, database_url, role, password)
+
+
+def _create_gateway_role(connection: Connection, role: str) -> None:
+    [(owner,)] = connection.execute("select quote_ident(current_user)")
+    try:
+        connection.execute(
+            sql.SQL("create role {} noinherit in role anon").format(sql.Identifier(role))
+        )
+    except errors.InsufficientPrivilege:
+        raise HubRefusedError(
+            f"The gateway needs a login that can become anon, and {owner} may not make one. Have "
+            f"an administrator run: alter role {owner} createrole; grant anon to {owner} with "
+            "admin option; On Supabase, upgrade the project, or connect by its URL and secret key.",
+            "42501",
+        ) from None
 
 
 def _is_current(connection: Connection) -> bool:

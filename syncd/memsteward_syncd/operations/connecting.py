@@ -206,8 +206,8 @@ def _take_latecomers(old: Host, link: Link) -> None:
     """What reached the old hub since it was drained."""
     hello = old.hub.call("hello", {})
     lease = str(uuid.uuid4())
-    while pull.pull(old.steward, link, lease=lease, before=hello["now"], retry=True)[0]:
-        pass
+    while rows := pull.claim(link, lease=lease, before=hello["now"]):
+        pull.govern(old.steward, rows, retry=True)
     # The outbox now feeds the new hub, so these are acknowledged, and wiped, directly.
     lease = str(uuid.uuid4())
     while rows := link.call("claim", lease=lease, before=hello["now"], limit=push.ROWS_PER_CALL):

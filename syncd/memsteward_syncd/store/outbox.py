@@ -8,10 +8,18 @@ from memsteward_syncd.home import clock
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.query import query
 
-Kind = Literal["namespace", "agent", "memory", "vector", "receipt"]
+Kind = Literal["namespace", "agent", "memory", "vector", "receipt", "readers"]
 
 # Access changes and withdrawals go first. A receipt goes last, so that `approved` means searchable.
-PRIORITY: dict[Kind, int] = {"namespace": 0, "agent": 1, "memory": 2, "vector": 3, "receipt": 4}
+PRIORITY: dict[Kind, int] = {
+    "namespace": 0,
+    "agent": 1,
+    "memory": 2,
+    # Only a new hub gets these: who was served a memory, and its corrections.
+    "readers": 3,
+    "vector": 3,
+    "receipt": 4,
+}
 CHANGES = max(PRIORITY.values())
 # Re-embedding everything takes long, and no change waits behind it.
 BACKFILL = CHANGES + 1

@@ -1,13 +1,14 @@
 """The store's records in the shape that the hub takes."""
 
+from itertools import pairwise
 from typing import Any
 
 from memsteward_syncd.domain.proposal import Finding
-from memsteward_syncd.domain.publication import PublishSettings
-from memsteward_syncd.domain.records import Memory
+from memsteward_syncd.domain.publication import PublishSettings, within_readers
+from memsteward_syncd.domain.records import Memory, Revision
 from memsteward_syncd.governance.denials import UNTOLD_RULES
 from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
-from memsteward_syncd.store import agents, candidates, memories, tombstones
+from memsteward_syncd.store import agents, candidates, memories, served, tombstones
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.outbox import Entry
 from memsteward_syncd.text.passages import split_passages
@@ -74,6 +75,8 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
         return "agents", agent.model_dump(include=shared) | {"revoked": bool(agent.revoked_at)}
     if entry.kind == "receipt":
         return "receipts", _receipt(store, entry.key)
+    if entry.kind == "readers":
+        return "readers", _readers(store, entry.key)
     memory = memories.get(store, entry.key)
     if memory and (document := memory_document(memory, publishing)):
         return "memories", document | {
@@ -104,4 +107,34 @@ def _receipt(store: Store, candidate_id: str) -> Document:
     ]
     if candidate.reason:
         findings.append({"gate": "policy", "message": f"Rejected: {candidate.reason}"})
-    return candidate.model_dump(include={"id", "status", "memory_id"}) | {"findings": findings}
+    # With these, a hub that did not issue the receipt can answer for it.
+    origin = {"agent", "namespace", "submitted_at", "decided_at"}
+    return candidate.model_dump(include={"id", "status", "memory_id", *origin}) | {
+        "type": "feedback" if candidate.action == "feedback" else "proposal",
+        "findings": findings,
+    }
+
+
+def _readers(store: Store, memory_id: str) -> Document:
+    """The corrections are those that a hub would have drawn from each revision in turn."""
+    corrections = [
+        {
+            "revision": after.revision,
+            "at": after.at,
+            "change": _change(before, after),
+            "replacement_id": after.superseded_by if after.status == "superseded" else None,
+            "may_hide": after.status == "archived"
+            or not within_readers(before.content, None, after.content, None),
+        }
+        for before, after in pairwise(memories.history(store, memory_id))
+        if before.status != "archived" or after.status != "archived"
+    ]
+    readers = served.readers(store, memory_id)
+    return {"id": memory_id, "readers": readers, "corrections": corrections}
+
+
+def _change(before: Revision, after: Revision) -> str:
+    if after.status == "superseded" and after.superseded_by != before.superseded_by:
+        return "superseded"
+    gone = after.status in ("archived", "deprecated") and after.status != before.status
+    return "withdrawn" if gone else "edited"

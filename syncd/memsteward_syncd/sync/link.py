@@ -4,7 +4,7 @@ from typing import Any
 
 from memsteward_syncd.home.errors import FencedError, HostError, HubRefusedError
 from memsteward_syncd.hub.transports import Transport
-from memsteward_syncd.store import audit, inbox, outbox
+from memsteward_syncd.store import audit, denials, inbox, outbox
 from memsteward_syncd.store.database import Store
 
 # How much of the audit chain the hub held at the last push.
@@ -32,21 +32,36 @@ class Link:
         return self._call(name, {"fence": fence, **request})
 
     def apply(self, **rows: list[Any]) -> None:
-        """Push rows. The audit events go first, so that a stale copy of the store is fenced out."""
+        """Push rows, after the audit events and the ledger of what was taken away.
+
+        So a stale copy of the store is fenced out, and a lost one undoes nothing that agents saw.
+        """
+        store = self.store
         while True:
-            events = audit.after(self.store, self.head.seq, _EVENTS_PER_CALL)
-            last = len(events) < _EVENTS_PER_CALL
-            if events or any(rows.values()):
-                answer = self.call("apply", audit=events, **(rows if last else {}))
-                self.head = hub_head(answer)
+            with store.transaction(write=False):
+                denied = denials.owed(store, _EVENTS_PER_CALL)
+                more_denied = len(denied) == _EVENTS_PER_CALL
+                events = [] if more_denied else audit.after(store, self.head.seq, _EVENTS_PER_CALL)
+            last = not more_denied and len(events) < _EVENTS_PER_CALL
+            request: dict[str, Any] = {"audit": events, **(rows if last else {})}
+            if denied:
+                entries = [denial.model_dump() for denial in denied]
+                request["denials"] = {"keys": denials.hash_keys(store), "entries": entries}
+            if any(request.values()):
+                self.head = hub_head(self.call("apply", **request))
+            if denied:
+                with store.transaction():
+                    for denial in denied:
+                        denials.settle(store, denial)
             if last:
-                self.store.set_meta(HUB_AUDIT_SEQ, str(self.head.seq))
+                store.set_meta(HUB_AUDIT_SEQ, str(self.head.seq))
                 return
 
     def refill(self) -> None:
         """Queue everything, for a hub that is new, emptied or restored to an earlier time."""
         with self.store.transaction():
             outbox.enqueue_all(self.store, *outbox.PRIORITY)
+            denials.owe_all(self.store)
             inbox.clear_faults(self.store)
             self.store.set_meta("hub_id", self.hello["hub_id"])
             self.store.set_meta(HUB_AUDIT_SEQ, str(self.head.seq))

@@ -22,21 +22,34 @@ from memsteward_syncd.sync.link import Link
 log = logging.getLogger(__name__)
 
 _ROWS_PER_CLAIM = 100
+# A larger row is claimed alone, so that no small one waits in its batch.
+_BYTES_PER_CLAIM = 64_000
 READS_PER_CLAIM = 500
 _RETRY_AFTER = timedelta(minutes=5)
 
 Row = dict[str, Any]
 
 
-def pull(steward: Steward, link: Link, *, lease: str, before: str, retry: bool) -> tuple[int, int]:
-    """Govern one batch. Returns how many rows were claimed, and how many of them governed."""
-    store = steward.store
-    # With a broken policy file nothing is claimed, and no row gets the blame.
+def claim(link: Link, *, lease: str, before: str | None) -> list[Row]:
+    rows: list[Row] = link.call(
+        "claim", lease=lease, before=before, limit=_ROWS_PER_CLAIM, bytes=_BYTES_PER_CLAIM
+    )
+    return rows
+
+
+def govern(steward: Steward, claimed: Sequence[Row], *, retry: bool) -> int:
+    """Returns how many rows were governed. `retry` includes those that were set aside."""
+    # With a broken policy file, no row gets the blame.
     steward.policy()
-    claimed = link.call("claim", lease=lease, before=before, limit=_ROWS_PER_CLAIM)
-    faults = inbox.faults(store)
-    due = [row for row in claimed if retry or faults.get(row["id"], "") <= clock.stamp()]
-    return len(claimed), _govern_apart(steward, due) if due else 0
+    faults, now = inbox.faults(steward.store), clock.now()
+    # A retry that lies further ahead was set before the clock went back.
+    resting = {
+        row_id
+        for row_id, at in faults.items()
+        if now < datetime.fromisoformat(at) <= now + _RETRY_AFTER
+    }
+    due = [row for row in claimed if retry or row["id"] not in resting]
+    return _govern_apart(steward, due) if due else 0
 
 
 def mirror_reads(link: Link) -> int:
@@ -47,6 +60,9 @@ def mirror_reads(link: Link) -> int:
         for read in reads:
             at = clock.stamp(datetime.fromisoformat(read["at"]))
             where = {"at": at, "read_id": read["id"], "agent": read["agent"], "rpc": read["rpc"]}
+            if read["agent"] is None:
+                # Anyone may read without a token, so those reads count once an hour.
+                where |= {"at": f"{at[:13]}:00:00.000000+00:00", "read_id": ""}
             for memory in read["served"]:
                 served.add(store, memory["id"], memory["revision"], **where)
         for agent, at in {read["agent"]: read["at"] for read in reads if read["agent"]}.items():

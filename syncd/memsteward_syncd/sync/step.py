@@ -2,14 +2,16 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from datetime import datetime
 
 from filelock import FileLock, Timeout
 
+from memsteward_syncd.domain.limits import ReadLimits
+from memsteward_syncd.governance import denials
 from memsteward_syncd.governance.steward import Steward
-from memsteward_syncd.home import clock
+from memsteward_syncd.home import Home, clock
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.hub.transports import Transport
 from memsteward_syncd.store import audit, outbox
@@ -36,13 +38,15 @@ class Step:
         self,
         steward: Steward,
         hub: Transport,
-        lock: Path,
+        home: Home,
         interrupted: Callable[[], bool] = lambda: False,
     ) -> None:
         self._steward = steward
         self._store = steward.store
         self._hub = hub
-        self._lock = FileLock(lock, mode=0o600)
+        self._home = home
+        self._lock = FileLock(home.lock("sync"), mode=0o600)
+        self._deciding = FileLock(home.lock("deciding"), mode=0o600)
         self._interrupted = interrupted
         self._started = clock.now()
         self._moved = Moved()
@@ -61,18 +65,18 @@ class Step:
     def _sync(self, thorough: bool) -> None:
         if thorough:
             outbox.retry_now(self._store)
-        lease, before = str(uuid.uuid4()), None
-        while not self._interrupted():
+        denials.catch_up(self._store)
+        lease, began, more = str(uuid.uuid4()), None, True
+        while more and not self._interrupted():
             with self.turn() as link:
-                if before is None:
-                    before = link.hello["now"]
+                if began is None:
+                    began = link.hello["now"]
+                    self._follow_limits(link)
                     # Before the candidates: one that echoes what was served confirms nothing.
                     self._mirror(link, _READ_BATCHES if thorough else 4)
-                claimed = self._pull(link, lease, before, thorough) if link.hello["inbox"] else 0
                 self._exchange(link)
+            more = bool(link.hello["inbox"]) and self._pull(lease, began, thorough)
             self._drain(outbox.CHANGES)
-            if not claimed:
-                break
         if thorough:
             self._drain(outbox.BACKFILL)
         elif self._due(outbox.BACKFILL, _NO_LIMIT, 1):
@@ -113,16 +117,28 @@ class Step:
             if mirrored < pull.READS_PER_CLAIM or self._interrupted():
                 break
 
-    def _pull(self, link: Link, lease: str, before: str, retry: bool) -> int:
-        try:
-            self._steward.policy()
-        except HostError:
-            # A broken policy stops the pull, but what was already decided still goes out.
-            self._exchange(link)
-            raise
-        claimed, governed = pull.pull(self._steward, link, lease=lease, before=before, retry=retry)
-        self._moved.pulled += governed
-        return claimed
+    def _pull(self, lease: str, began: str, thorough: bool) -> bool:
+        """Govern one batch, and say whether rows from before the step began may be left.
+
+        The sync lock is free meanwhile, so that no operator's change waits for the gates.
+        """
+        self._steward.policy()
+        with self._deciding:
+            with self.turn() as link:
+                # The daemon also takes newer rows, which must not wait for a flood to drain.
+                claimed = pull.claim(link, lease=lease, before=began if thorough else None)
+            self._moved.pulled += pull.govern(self._steward, claimed, retry=thorough)
+        start = datetime.fromisoformat(began)
+        return any(
+            thorough or datetime.fromisoformat(row["submitted_at"]) <= start for row in claimed
+        )
+
+    def _follow_limits(self, link: Link) -> None:
+        # Health reports a fault in the settings, and the hub keeps the limits that it has.
+        with suppress(HostError):
+            limits = ReadLimits.load(self._home).model_dump()
+            if limits != link.hello["read_limits"]:
+                link.call("set_limits", limits=limits)
 
     def _exchange(self, link: Link) -> None:
         # Agents go first, since handoffs and tasks refer to them.

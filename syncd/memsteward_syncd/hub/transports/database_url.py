@@ -9,7 +9,7 @@ from memsteward_syncd.home.errors import HostError, HubRefusedError, HubUnreacha
 
 _TURNED_AWAY = re.compile(
     "authentication failed|no password supplied|does not exist|no such (user|database)"
-    "|user not found|pg_hba.conf",
+    r"|(tenant|user)\b.* not found|pg_hba.conf",
     re.IGNORECASE,
 )
 

@@ -31,6 +31,8 @@ def failure(code: str, message: str) -> HostError:
             "The hub lacks Memsteward's schema, or has an older one. Run `memsteward db migrate`, "
             "or the output of `memsteward db sql` in the SQL editor."
         )
+    if code == "42501" and 'set role "service_role"' in message:
+        message += ". Have an administrator grant service_role to the login of the database URL."
     return HubRefusedError(message, code)
 
 

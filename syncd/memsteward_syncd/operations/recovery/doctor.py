@@ -5,7 +5,7 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
@@ -122,9 +122,9 @@ def _access(host: Host) -> str:
 
 
 def _backlog(host: Host) -> str:
-    hello, oldest = host.hub.call("hello", {}), host.hub.call("inspect", {})["oldest_in_inbox"]
+    hello = host.hub.call("hello", {})
     problems = health.problems(host.store, hello["inbox"])
-    waited = datetime.fromisoformat(hello["now"]) - datetime.fromisoformat(oldest or hello["now"])
+    waited = timedelta(seconds=host.hub.call("inbox_age", {})["seconds"])
     if waited > timedelta(minutes=15):
         problems.append(f"A proposal has waited for {waited // timedelta(minutes=1)} minutes.")
     if problems:

@@ -7,12 +7,17 @@ SELECT :kind, key, :priority, :at
 FROM (SELECT name AS key FROM namespaces WHERE :kind = 'namespace'
       UNION ALL SELECT name FROM agents WHERE :kind = 'agent'
       UNION ALL SELECT id FROM tombstones WHERE :kind = 'memory'
+      -- A hub that comes back may still hold what a lost store had withdrawn.
+      UNION ALL SELECT item_id FROM denials WHERE :kind = 'memory' AND revision > 0
       UNION ALL SELECT id FROM memories WHERE :kind IN ('memory', 'vector')
+      UNION ALL SELECT DISTINCT memory_id FROM served WHERE :kind = 'readers'
       UNION ALL SELECT id FROM candidates WHERE :kind = 'receipt' AND via = 'hub');
 
 -- name: due
 SELECT version, kind, key, attempts FROM outbox INDEXED BY outbox_in_order
-WHERE priority <= :priority AND version <= :up_to_version AND (retry_at IS NULL OR retry_at <= :at)
+WHERE priority <= :priority AND version <= :up_to_version
+  -- No retry lies further ahead than five minutes, unless the clock was set back.
+  AND (retry_at IS NULL OR retry_at <= :at OR julianday(retry_at) > julianday('now', '+6 minutes'))
 ORDER BY priority, version
 LIMIT :limit;
 
