@@ -13,6 +13,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from memsteward.hosting import McpEndpoint
+from memsteward_syncd.domain.limits import ReadLimits
+from memsteward_syncd.gateway.admission import Admission
 from memsteward_syncd.gateway.backend import Backend
 from memsteward_syncd.gateway.body import MAX_REQUEST_BYTES
 from memsteward_syncd.gateway.errors import ApiError
@@ -47,13 +49,15 @@ def create_app(
     lifespans: Sequence[Lifespan] = (),
     mcp: bool = True,
     max_request_bytes: int = MAX_REQUEST_BYTES,
+    limits: Callable[[], ReadLimits] = ReadLimits,
 ) -> Starlette:
     """`routes` are served after the gateway's own, and get neither its CORS nor its key check.
 
     `lifespans` are entered on the server's event loop. `healthy` may block.
     """
     query_embedder = QueryEmbedder(embedder) if embedder else None
-    endpoint = RpcEndpoint(backend, anon_key, query_embedder, max_request_bytes)
+    admission = Admission(backend, limits)
+    endpoint = RpcEndpoint(backend, anon_key, query_embedder, max_request_bytes, admission)
 
     async def health(_: Request) -> Response:
         hub = await backend.is_reachable()

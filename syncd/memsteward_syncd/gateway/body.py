@@ -2,27 +2,34 @@
 
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, NoReturn
 
 from memsteward_syncd.gateway.errors import ApiError, shorten
 
 # A body of 200,000 characters takes 2.4 MB when each is an escaped surrogate pair.
 MAX_REQUEST_BYTES = 3 * 2**20
+_SMALL_BYTES = 2**16
 _MAX_DEPTH = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-async def read_body(chunks: AsyncIterator[bytes], declared: str, limit: int) -> bytes:
-    """`declared` is the Content-Length header."""
-    if declared.isdecimal() and int(declared) > limit:
-        raise _too_large(limit)
+async def read_body(
+    chunks: AsyncIterator[bytes], limit: int, grows_large: Callable[[], Awaitable[object]]
+) -> bytes:
+    """Awaits `grows_large` before it holds more than a small body."""
     body = bytearray()
     async for chunk in chunks:
+        if len(body) <= _SMALL_BYTES < len(body) + len(chunk):
+            await grows_large()
         body += chunk
-        if len(body) > limit:
-            raise _too_large(limit)
+        check_length(len(body), limit)
     return bytes(body)
+
+
+def check_length(length: int, limit: int) -> None:
+    if length > limit:
+        raise ApiError(413, "PT413", f"The request body is larger than the limit of {limit} bytes")
 
 
 def parse_arguments(body: bytes) -> dict[str, Any]:
@@ -63,7 +70,3 @@ def _no_constant(name: str) -> NoReturn:
 
 def _malformed(fault: str) -> ApiError:
     return ApiError(400, "PGRST102", f"The request body {fault}")
-
-
-def _too_large(limit: int) -> ApiError:
-    return ApiError(413, "PT413", f"The request body is larger than the limit of {limit} bytes")

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 
+from memsteward_syncd.domain.limits import ReadLimits
 from memsteward_syncd.gateway.app import create_app
 from memsteward_syncd.gateway.project import ProjectBackend
 from memsteward_syncd.gateway.server import GatewayServer, listen
@@ -27,10 +28,11 @@ def serve_project(
     backend = ProjectBackend(project_url, anon_key)
     hub_model = backend.embedding_model()
     embedder = _embedder_for(hub_model, progress) if embed else None
+    limits = ReadLimits.load(Home.locate())
     stop = threading.Event()
     for request in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request, lambda *_: stop.set())
-    app = create_app(backend, anon_key=backend.key, embedder=embedder)
+    app = create_app(backend, anon_key=backend.key, embedder=embedder, limits=lambda: limits)
     with GatewayServer(app, host, port) as server:
         ready(server.url, embedder.model if embedder else None)
         sys.stdout.flush()

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 # The hub refuses a longer query, so embedding it would be wasted.
 _QUERY_LIMIT = 8_000
+_LONG_QUERY = 1_000
 _WAIT_SECONDS = 15
 
 
@@ -22,6 +23,8 @@ class QueryEmbedder:
     def __init__(self, embedder: "Embedder") -> None:
         self._embedder = embedder
         self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "query-embedding")
+        # Long queries take turns on a thread of their own, so that no short one waits for them.
+        self._slow_thread = ThreadPoolExecutor(1, "long-query-embedding")
         self._failing = False
 
     def is_wanted(self, arguments: dict[str, Any]) -> bool:
@@ -35,12 +38,11 @@ class QueryEmbedder:
 
     async def add_to(self, arguments: dict[str, Any]) -> bool:
         """False when the model failed, and the search goes by keyword alone."""
-        loop = asyncio.get_running_loop()
+        loop, query = asyncio.get_running_loop(), arguments["query"]
+        threads = self._slow_thread if len(query) > _LONG_QUERY else self._threads
         try:
             async with asyncio.timeout(_WAIT_SECONDS):
-                vector = await loop.run_in_executor(
-                    self._threads, self._embedder.embed_query, arguments["query"]
-                )
+                vector = await loop.run_in_executor(threads, self._embedder.embed_query, query)
         except (EmbeddingError, TimeoutError) as error:
             if not self._failing:
                 log.warning("Searching by keyword alone: %s", str(error) or "the model is slow")
@@ -54,4 +56,5 @@ class QueryEmbedder:
         return True
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._threads, self._slow_thread):
+            threads.shutdown(wait=False, cancel_futures=True)

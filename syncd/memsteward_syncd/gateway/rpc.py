@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from memsteward_syncd.gateway.admission import Admission
 from memsteward_syncd.gateway.backend import Backend, Reply
-from memsteward_syncd.gateway.body import parse_arguments, read_body
+from memsteward_syncd.gateway.body import check_length, parse_arguments, read_body
 from memsteward_syncd.gateway.errors import ApiError
 from memsteward_syncd.gateway.query_embedding import QueryEmbedder
 
@@ -20,33 +21,61 @@ from memsteward_syncd.gateway.query_embedding import QueryEmbedder
 _OWN_HEADERS = "x-memsteward-"
 _KEYWORD_ONLY = ("x-memsteward-search", "keyword-only")
 _LINGER_SECONDS = 5
+_SLOWED = (401, 429)
 
 
 class RpcEndpoint:
     def __init__(
-        self, backend: Backend, key: str, embedder: QueryEmbedder | None, max_request_bytes: int
+        self,
+        backend: Backend,
+        key: str,
+        embedder: QueryEmbedder | None,
+        max_request_bytes: int,
+        admission: Admission,
     ) -> None:
         self._backend = backend
         self._key = key.encode()
         self._embedder = embedder
         self._max_request_bytes = max_request_bytes
+        self._admission = admission
 
     async def respond(self, request: Request) -> ASGIApp:
-        chunks, declared = request.stream(), request.headers.get("content-length", "")
+        chunks = request.stream()
         try:
-            self._admit(request)
-            body = await read_body(chunks, declared, self._max_request_bytes)
+            reply = await self._reply(request, chunks)
         except ApiError as error:
-            return _before_the_end(to_response(error.reply()), chunks)
+            reply = error.reply()
         except ClientDisconnect:
             return Response(status_code=400)
-        try:
-            return to_response(await self._call(request, parse_arguments(body)))
-        except ApiError as error:
-            return to_response(error.reply())
+        if reply.status < 400:
+            return to_response(reply)
+        if reply.status in _SLOWED:
+            await self._admission.pause()
+        return _before_the_end(to_response(reply), chunks)
 
-    async def _call(self, request: Request, arguments: dict[str, Any]) -> Reply:
-        name = request.path_params["name"]
+    async def _reply(self, request: Request, chunks: AsyncIterator[bytes]) -> Reply:
+        self._admit(request)
+        admission, headers = self._admission, _own_headers(request)
+        caller = await admission.identify(headers)
+        async with AsyncExitStack() as held:
+            body = await read_body(
+                chunks,
+                self._max_request_bytes,
+                lambda: held.enter_async_context(admission.upload(caller)),
+            )
+            arguments = parse_arguments(body)
+            await held.enter_async_context(admission.call(caller, arguments.get("subject")))
+            # Its token may have been refused while it waited.
+            await admission.identify(headers)
+            try:
+                reply = await self._call(request.path_params["name"], arguments, headers)
+            except ApiError as error:
+                reply = error.reply()
+            if reply.status == 401:
+                admission.forget(caller)
+            return reply
+
+    async def _call(self, name: str, arguments: dict[str, Any], headers: dict[str, str]) -> Reply:
         embedded = True
         if (
             self._embedder
@@ -54,7 +83,7 @@ class RpcEndpoint:
             and await self._backend.takes_embedding(name)
         ):
             embedded = await self._embedder.add_to(arguments)
-        reply = await self._backend.call(name, arguments, _own_headers(request))
+        reply = await self._backend.call(name, arguments, headers)
         return reply if embedded else replace(reply, headers=[*reply.headers, _KEYWORD_ONLY])
 
     def _admit(self, request: Request) -> None:
@@ -70,6 +99,8 @@ class RpcEndpoint:
             raise ApiError(405, "PGRST101", message, headers=[("allow", "POST")])
         if request.headers.get("content-profile", "public") != "public":
             raise ApiError(406, "PGRST106", "The schema must be one of the following: public")
+        if (declared := request.headers.get("content-length", "")).isdecimal():
+            check_length(int(declared), self._max_request_bytes)
 
 
 def to_response(reply: Reply) -> Response:

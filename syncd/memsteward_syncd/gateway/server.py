@@ -9,6 +9,7 @@ from typing import Self
 import uvicorn
 from starlette.types import ASGIApp
 
+from memsteward_syncd.gateway.connections import BoundedProtocol, make_room
 from memsteward_syncd.home.errors import HostError
 
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -24,6 +25,7 @@ class GatewayServer:
             uvicorn.Config(
                 app,
                 lifespan="on",
+                http=BoundedProtocol,
                 ws="none",
                 # A URL may hold a key or the console's sign-in code.
                 access_log=False,
@@ -50,6 +52,7 @@ class GatewayServer:
         return self._socket
 
     def start(self) -> Self:
+        make_room()
         self._thread = threading.Thread(
             target=self._server.run, args=([self.bind()],), name="gateway", daemon=True
         )

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
+from memsteward_syncd.domain.limits import ReadLimits
 from memsteward_syncd.gateway import create_app
 from memsteward_syncd.gateway.following import HomeBackend
 from memsteward_syncd.home import Home
@@ -18,23 +19,29 @@ if TYPE_CHECKING:
 
     from memsteward_syncd.models.embedding import Embedder
 
+_Value = TypeVar("_Value")
 
-class _ConfiguredEmbedder:
-    """Stands for whichever embedder the settings name now."""
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+class _Followed(Generic[_Value]):
+    """What the settings make now. While the file is half edited, what they made before."""
+
+    def __init__(self, home: Home, make: Callable[[Home], _Value], first: _Value) -> None:
+        self._home, self._make, self._value = home, make, first
         self._read_at: Stamp = None
-        self._embedder = for_queries(configured_embedder(home))
+
+    def __call__(self) -> _Value:
+        if (changed_at := file_stamp(self._home.config)) != self._read_at:
+            self._read_at = changed_at
+            with suppress(HostError):
+                self._value = self._make(self._home)
+        return self._value
 
     def __getattr__(self, name: str) -> object:
-        changed_at = file_stamp(self._home.config)
-        if changed_at != self._read_at:
-            self._read_at = changed_at
-            # A half-edited file is the sync's to report; searches go on with the last model.
-            with suppress(HostError):
-                self._embedder = for_queries(configured_embedder(self._home))
-        return getattr(self._embedder, name)
+        return getattr(self(), name)
+
+
+def _query_embedder(home: Home) -> "Embedder":
+    return for_queries(configured_embedder(home))
 
 
 def anon_key(host: Host) -> str:
@@ -44,5 +51,11 @@ def anon_key(host: Host) -> str:
 
 def gateway_app(host: Host, healthy: Callable[[], bool] | None = None) -> "Starlette":
     backend = HomeBackend(host.home, LocalSecrets.ensure(host.home).gateway_password)
-    embedder = cast("Embedder", _ConfiguredEmbedder(host.home))
-    return create_app(backend, anon_key=anon_key(host), embedder=embedder, healthy=healthy)
+    embedder = _Followed(host.home, _query_embedder, _query_embedder(host.home))
+    return create_app(
+        backend,
+        anon_key=anon_key(host),
+        embedder=cast("Embedder", embedder),
+        healthy=healthy,
+        limits=_Followed(host.home, ReadLimits.load, ReadLimits()),
+    )
