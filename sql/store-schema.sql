@@ -313,7 +313,7 @@ CREATE TABLE sources (
     changed_at TEXT,
     proposed   INTEGER NOT NULL,
     error      TEXT
-) WITHOUT ROWID;
+, project TEXT) WITHOUT ROWID;
 
 CREATE TABLE sqlite_sequence(name,seq);
 

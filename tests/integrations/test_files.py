@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import tomllib
+from dataclasses import replace
 
 import pytest
 
@@ -111,14 +112,14 @@ def test_each_client_gets_its_own_format(project, integration, credentials):
             == arguments
         )
     server = read(project, ".codex/config.toml")["mcp_servers"]["memsteward"]
-    assert server["args"] == arguments
+    assert (server["args"], server["required"]) == (arguments, True)
     assert os.access(server["command"], os.X_OK)
     for name in (".claude/settings.local.json", ".codex/hooks.json"):
         hooks = read(project, name)["hooks"]
-        assert list(hooks) == ["SessionStart", "Stop"]
+        assert list(hooks) == ["SessionStart", "UserPromptSubmit", "PreCompact", "Stop"]
         assert hooks["Stop"][0]["hooks"][0].keys() == {"type", "command", "timeout"}
     cursor = read(project, ".cursor/hooks.json")
-    assert (cursor["version"], list(cursor["hooks"])) == (1, ["sessionStart", "stop"])
+    assert (cursor["version"], list(cursor["hooks"])) == (1, ["sessionStart", "preCompact", "stop"])
     assert "\n@AGENTS.md\n" in (project / "CLAUDE.md").read_text()
 
 
@@ -215,8 +216,8 @@ def test_a_moved_installation_needs_repair(client, project, integration, monkeyp
     with monkeypatch.context() as earlier:
         earlier.setattr(clients, "_launcher", lambda: ["/old/memsteward"])
         integration(client).connect()
-    states = [check.state for check in integration(client).status().checks]
-    assert states[:4] == ["changed", "changed", "changed", "ok"]
+    for check in integration(client).status().checks:
+        assert (check.state == "changed") == check.part.endswith(("server", "hook"))
     with pytest.raises(HostError, match="--repair"):
         integration(client).connect()
 
@@ -305,3 +306,24 @@ def test_a_link_is_followed_but_not_out_of_the_project_to_a_script(project, inte
 def test_codex_users_hear_when_it_will_not_read_the_block(project, integration):
     fill(project, {"AGENTS.override.md": "Other rules\n"})
     assert "AGENTS.override.md" in integration("codex").connect().notes[0]
+
+
+@each_client
+def test_a_project_of_the_last_release_is_upgraded(client, project, integration, monkeypatch):
+    layout = clients.LAYOUTS[client]
+    released = {moment: layout.events[moment] for moment in ("start", "stop")}
+    with monkeypatch.context() as earlier:
+        earlier.setitem(clients.LAYOUTS, client, replace(layout, events=released))
+        earlier.setattr(clients, "_WAITS_FOR_TOOLS", {"codex": {"startup_timeout_sec": 90}})
+        integration(client).connect()
+    assert not integration(client).status().connected
+
+    integration(client).connect(repair=True)
+
+    assert integration(client).status().connected
+    assert set(read(project, layout.hooks)["hooks"]) == set(layout.events.values())
+    if client == "codex":
+        server = read(project, layout.servers)["mcp_servers"]["memsteward"]
+        assert (server["required"], server["startup_timeout_sec"]) == (True, 90)
+    integration(client).disconnect()
+    assert not list(project.iterdir())

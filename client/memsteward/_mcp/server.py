@@ -18,6 +18,8 @@ from memsteward._mcp.schemas import input_schema, output_schema
 from memsteward._version import VERSION
 
 _PLAIN_FAULTS = dict.fromkeys(("sequence_str", "is_instance_of"), 'must be a list, like ["a", "b"]')
+# Given a structured result, these show their model that and not the text.
+_PREFER_STRUCTURE = ("claude-code", "codex-mcp-client")
 
 
 class ToolError(Exception):
@@ -122,11 +124,18 @@ Invoke = Callable[[str, dict[str, Any]], Awaitable[Any]]
 def build_server(tools: Sequence[Tool], invoke: Invoke, instructions: str) -> Server[Any]:
     by_name = {tool.name: tool for tool in tools}
 
-    async def list_tools(_context: ServerRequestContext[Any], _page: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.listing for tool in tools])
+    async def list_tools(context: ServerRequestContext[Any], _page: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(
+            tools=[
+                tool.listing.model_copy(update={"output_schema": None})
+                if _text_only(tool, context)
+                else tool.listing
+                for tool in tools
+            ]
+        )
 
     async def call_tool(
-        _context: ServerRequestContext[Any], request: types.CallToolRequestParams
+        context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
         tool = by_name.get(request.name)
         if tool is None:
@@ -134,10 +143,11 @@ def build_server(tools: Sequence[Tool], invoke: Invoke, instructions: str) -> Se
             raise MCPError(types.INVALID_PARAMS, message)
         try:
             arguments = tool.check(request.arguments or {})
-            return tool.result(await invoke(tool.name, arguments), arguments)
+            result = tool.result(await invoke(tool.name, arguments), arguments)
         except ToolError as error:
             failure = types.TextContent(type="text", text=str(error))
             return types.CallToolResult(content=[failure], is_error=True)
+        return types.CallToolResult(content=result.content) if _text_only(tool, context) else result
 
     return Server(
         "memsteward",
@@ -146,3 +156,8 @@ def build_server(tools: Sequence[Tool], invoke: Invoke, instructions: str) -> Se
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def _text_only(tool: Tool, context: ServerRequestContext[Any]) -> bool:
+    client = context.session.client_params
+    return bool(tool.brief and client and client.client_info.name in _PREFER_STRUCTURE)

@@ -171,6 +171,7 @@ begin
                    'keyword', round(s.keyword::numeric, 4), 'vector', round(s.vector::numeric, 4),
                    'neighbours', round((s.score - s.keyword - s.vector)::numeric, 4),
                    'bm25', round(s.bm25::numeric, 4), 'similarity', round(s.similarity::numeric, 4),
+                   'coverage', round(least(s.matched / asked_worth, 1)::numeric, 4),
                    'compared', case when s.similarity is not null then compared end,
                    'terms', array(select t.term from unnest(terms, s.weights) t (term, weight) where t.weight > 0)),
                 s.key >> 40)::memsteward.ranked_memory

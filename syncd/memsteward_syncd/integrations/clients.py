@@ -17,14 +17,25 @@ from memsteward_syncd.integrations.userfile import UserFile
 
 HOOK_TIMEOUT_SECONDS = 20
 _CODEX_INSTRUCTIONS_LIMIT = 32 * 1024
+# Without these, a client starts its first turn before the server is up, and without our tools.
+_WAITS_FOR_TOOLS: dict[str, dict[str, object]] = {
+    "claude-code": {"alwaysLoad": True},
+    "codex": {"required": True, "startup_timeout_sec": 30},
+}
+_EVENTS = {
+    "start": "SessionStart",
+    "prompt": "UserPromptSubmit",
+    "compact": "PreCompact",
+    "stop": "Stop",
+}
 
 
 @dataclass(frozen=True)
 class Layout:
     servers: str
     hooks: str
-    start_event: str
-    stop_event: str
+    # The client's name for each moment at which it can run one of our hooks.
+    events: dict[str, str]
     last_step: str
 
 
@@ -33,22 +44,19 @@ LAYOUTS = {
     "claude-code": Layout(
         ".mcp.json",
         ".claude/settings.local.json",
-        "SessionStart",
-        "Stop",
+        _EVENTS,
         "Start Claude Code in this folder and approve the memsteward server when it asks.",
     ),
     "codex": Layout(
         ".codex/config.toml",
         ".codex/hooks.json",
-        "SessionStart",
-        "Stop",
+        _EVENTS,
         "Start Codex in this folder, trust the project, and trust the hooks under /hooks.",
     ),
     "cursor": Layout(
         ".cursor/mcp.json",
         ".cursor/hooks.json",
-        "sessionStart",
-        "stop",
+        {"start": "sessionStart", "compact": "preCompact", "stop": "stop"},
         "Open this folder in Cursor and enable the memsteward server in its MCP settings.",
     ),
 }
@@ -74,9 +82,13 @@ def parts_of(client: str, connection: Connection, project: Path) -> list[Part]:
             )
     arguments = [*launcher[1:], "mcp", "--profile", connection.profile]
     entry = {"command": launcher[0], "args": [*arguments, "--credentials", credentials]}
-    server = TomlServer(entry) if client == "codex" else JsonServer({"type": "stdio", **entry})
+    waits = _WAITS_FOR_TOOLS.get(client, {})
+    typed = {"type": "stdio", **entry}
+    server = TomlServer(entry, waits) if client == "codex" else JsonServer(typed, waits)
 
-    def hook(moment: str, event: str, wanted: bool) -> Part:
+    def hook(moment: str, event: str) -> Part:
+        writes = moment in ("compact", "stop")
+        wanted = connection.hooks and not (writes and connection.profile == "read-only")
         words = [*launcher, "hook", moment, "--client", client, "--credentials", credentials]
         # Exit code 2, which a usage error has, would tell the client to keep the agent going.
         command = f"{shlex.join(words)} || exit 1"
@@ -86,8 +98,7 @@ def parts_of(client: str, connection: Connection, project: Path) -> list[Part]:
     instructions = files(__package__).joinpath("instructions.md").read_text("utf-8")
     parts = [
         Part("MCP server", layout.servers, server),
-        hook("start", layout.start_event, connection.hooks),
-        hook("stop", layout.stop_event, connection.hooks and connection.profile != "read-only"),
+        *(hook(moment, event) for moment, event in layout.events.items()),
         Part("instructions", "AGENTS.md", Block(client, instructions)),
     ]
     return parts + (_claude_import(project) if client == "claude-code" else [])

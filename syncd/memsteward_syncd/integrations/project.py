@@ -1,9 +1,11 @@
 """Connects a client in one project, reports on it, and disconnects it."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,9 +23,10 @@ from memsteward_syncd.integrations.record import (
     IntegrationSettings,
     Profile,
     Record,
+    namespace_of,
     project_key,
 )
-from memsteward_syncd.integrations.worktree import would_be_tracked
+from memsteward_syncd.integrations.worktree import Origin, would_be_tracked
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Choices:
     profile: Profile | None = None
     hooks: bool | None = None
     credentials: Path | None = None
+    capture: bool | None = None
 
 
 class FileChange(BaseModel):
@@ -95,7 +99,7 @@ class Integration:
             return self._disconnect(dry_run=False)
 
     def status(self) -> Status:
-        record = Record.load(self.home, self.project)
+        record = self._record()
         known = record.clients.get(self.client)
         checks = [
             Check(part=part.name, file=part.file, state=state_of(part, self.project))
@@ -115,7 +119,7 @@ class Integration:
         )
 
     def _connect(self, repair: bool, dry_run: bool) -> Outcome:
-        record = Record.load(self.home, self.project)
+        record = self._record()
         known, connection = record.clients.get(self.client), self._choose(record)
         parts = self._parts(connection)
         if not repair:
@@ -128,26 +132,30 @@ class Integration:
         earlier = known or record.removed.get(self.client)
         ours = earlier is not None and earlier.agent == connection.agent
         action = agents.needed_action(self.home, connection, ours, may_renew=repair or not known)
-        record.clients[self.client] = connection
+        record.clients[self.client], record.origin = connection, self._origin
         record.removed.pop(self.client, None)
         notes = []
         if not dry_run:
             with self._steward(connection) as steward:
                 # Saved first: should a later step fail, the next run knows the agent as its own.
-                record.save(self.home)
+                self._save(record)
                 if steward and action:
                     agents.issue_token(steward, self.home, connection)
                 apply_changes(record, changes)
                 record.save(self.home)
+                if steward:
+                    notes += self._follow(steward, connection)
                 if steward and action == "create":
                     notes += self._show_in_vault(steward, str(connection.namespace))
         notes += warnings_for(self.client, self.project)
         if changes and not dry_run:
             notes.append(LAYOUTS[self.client].last_step)
-        return self._outcome(connection, action, changes, dry_run, notes)
+        outcome = self._outcome(connection, action, changes, dry_run, notes)
+        outcome.changed |= connection.capture != bool(known and known.capture)
+        return outcome
 
     def _disconnect(self, dry_run: bool) -> Outcome:
-        record = Record.load(self.home, self.project)
+        record = self._record()
         known = record.clients.get(self.client)
         changes = plan_changes(record, add=[], remove=self._parts(known or self._choose(record)))
         action: agents.Action | None = "revoke" if known and known.agent else None
@@ -157,9 +165,41 @@ class Integration:
                 if known:
                     if steward:
                         agents.revoke(steward, known)
+                        self._follow(steward, known.model_copy(update={"capture": False}))
                     record.removed[self.client] = record.clients.pop(self.client)
-                    record.save(self.home)
+                    self._save(record)
         return self._outcome(known, action, changes, dry_run, [])
+
+    @cached_property
+    def _origin(self) -> Origin:
+        return Origin.read(self.project)
+
+    def _record(self) -> Record:
+        record = Record.load(self.home, self.project)
+        if not record.connections() and (earlier := self._moved_here()):
+            return earlier.model_copy(update={"project": record.project})
+        return record
+
+    def _save(self, record: Record) -> None:
+        record.save(self.home)
+        if earlier := self._moved_here():
+            earlier.delete(self.home)
+
+    def _moved_here(self) -> Record | None:
+        """The record of a folder that is gone, whose token the files in this one still name."""
+        for record in Record.load_all(self.home):
+            for client, connection in record.clients.items():
+                servers = self.project / LAYOUTS[client].servers
+                gone = not Path(record.project).exists() and servers.is_file()
+                if gone and os.fsencode(Path(connection.credentials).name) in servers.read_bytes():
+                    return record
+        return None
+
+    def _follow(self, steward: Steward, connection: Connection) -> list[str]:
+        from memsteward_syncd.integrations.capture import follow
+
+        folder = follow(steward, self.client, self.project, connection)
+        return [f"This project's conversations in {folder} are followed."] if folder else []
 
     @contextmanager
     def _steward(self, connection: Connection | None) -> Iterator[Steward | None]:
@@ -220,27 +260,40 @@ class Integration:
             )
         hooks = choices.hooks if choices.hooks is not None else not known or known.hooks
         profile = choices.profile or (known.profile if known else "core")
-        return chosen.model_copy(update={"profile": profile, "hooks": hooks})
+        capture = bool(known and known.capture) if choices.capture is None else choices.capture
+        if capture and (self.client == "cursor" or chosen.agent is None):
+            raise UsageError("--capture works on the host, for claude-code and codex.")
+        return chosen.model_copy(update={"profile": profile, "hooks": hooks, "capture": capture})
 
     def _new_connection(self, record: Record) -> Connection:
-        label, key = self._label(), project_key(record.project)
+        related = [it.project for it in Record.of_repository(self.home, self._origin)]
+        label = self._label(self._origin.name, {record.project, *related})
         namespace = self.choices.namespace
         if namespace is None and IntegrationSettings.load(self.home).memory == "own":
             namespace = f"local/{label}-{self.client}"
         shared = (other.namespace for other in record.clients.values() if other.namespace)
+        namespace = namespace or next(shared, None) or namespace_of(self.home, self._origin)
+        # Each worktree has its own agent, and so its own checkpoint.
+        own_label = self._label(self.project.name, {record.project})
+        # A project that moved away from this path kept its file.
+        others = [it for it in Record.load_all(self.home) if it.project != record.project]
+        kept = {it.credentials for other in others for it in other.connections()}
+        key = project_key(record.project)
+        while (path := str(self.home.root / FOLDER / f"{self.client}-{key}.json")) in kept:
+            key = project_key(key)
         return Connection(
-            credentials=str(self.home.root / FOLDER / f"{self.client}-{key}.json"),
-            agent=self.choices.agent or f"{self.client}-{label}",
-            namespace=namespace or next(shared, f"local/{label}"),
+            credentials=path,
+            agent=self.choices.agent or f"{self.client}-{own_label}",
+            namespace=namespace or f"local/{label}",
         )
 
-    def _label(self) -> str:
-        """The folder's name, set apart where that would let two projects share their memory."""
-        label = re.sub(r"[^a-z0-9]+", "-", self.project.name.lower())[:40].strip("-")
+    def _label(self, name: str, ours: set[str]) -> str:
+        """The name, set apart where a project other than `ours` has taken it."""
+        label = re.sub(r"[^a-z0-9]+", "-", name.lower())[:40].strip("-")
         taken = {"local/default"} | {
             name
             for record in Record.load_all(self.home)
-            if record.project != str(self.project)
+            if record.project not in ours
             for connection in record.connections()
             for name in (connection.agent, connection.namespace)
         }

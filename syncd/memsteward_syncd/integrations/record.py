@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from memsteward_syncd.home import Home, write_private
 from memsteward_syncd.home.config import Section, describe_invalid
 from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.integrations.worktree import Origin
 
 FOLDER = "integrations"
 
@@ -31,6 +32,7 @@ class Connection(BaseModel):
     credentials: str
     profile: Profile = "core"
     hooks: bool = True
+    capture: bool = False
     # Both are None when the user brought the credentials.
     agent: str | None = None
     namespace: str | None = None
@@ -73,6 +75,7 @@ class Undo(BaseModel):
 class Record(BaseModel):
     version: Literal[1] = 1
     project: str
+    origin: Origin | None = None
     clients: dict[str, Connection] = {}
     # Connecting one of these again revives its agent, which so keeps its handoffs and tasks.
     removed: dict[str, Connection] = {}
@@ -88,6 +91,15 @@ class Record(BaseModel):
     def load_all(cls, home: Home) -> list[Self]:
         return [cls._read(path) for path in sorted((home.root / FOLDER).glob("project-*.json"))]
 
+    @classmethod
+    def of_repository(cls, home: Home, origin: Origin) -> list[Self]:
+        """Those of all its worktrees and clones, and of where it lay before."""
+        return [
+            record
+            for record in cls.load_all(home)
+            if origin.is_same(record.origin or Origin.read(Path(record.project)))
+        ]
+
     def connections(self) -> list[Connection]:
         return [*self.clients.values(), *self.removed.values()]
 
@@ -97,6 +109,9 @@ class Record(BaseModel):
         if not path.exists() or path.read_text("utf-8") != text:
             write_private(path, text)
 
+    def delete(self, home: Home) -> None:
+        _path(home, self.project).unlink(missing_ok=True)
+
     @classmethod
     def _read(cls, path: Path) -> Self:
         try:
@@ -105,6 +120,14 @@ class Record(BaseModel):
             raise HostError(
                 f"{path} is damaged or from a newer Memsteward: {describe_invalid(error)}"
             ) from None
+
+
+def namespace_of(home: Home, origin: Origin) -> str | None:
+    """The namespace that `integrate` gave the repository."""
+    records = Record.of_repository(home, origin)
+    connections = [it for record in records for it in record.clients.values()]
+    connections += [it for record in records for it in record.removed.values()]
+    return next((it.namespace for it in connections if it.namespace), None)
 
 
 def private_folder(home: Home) -> Path:

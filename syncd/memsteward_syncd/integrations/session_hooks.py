@@ -1,12 +1,10 @@
-"""What runs when a client starts a session or ends a turn.
+"""What runs when a client starts a session, takes a prompt, compacts it, or ends a turn.
 
-Neither hook asks the client to go on, so neither can loop, and both give up at a deadline.
+No hook asks the client to go on or to stop, so none can loop, and all give up at a deadline.
 """
 
-import hashlib
 import json
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable
@@ -17,14 +15,14 @@ from typing import Any
 from memsteward import Client
 from memsteward.errors import ConflictError
 from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.integrations.worktree import WorkTree
+from memsteward_syncd.integrations import checkpoints, recall
 
 DEADLINE_SECONDS = 8.0
+# The user waits for this one at every prompt. It counts from when the gateway is there.
+RECALL_SECONDS = 3.0
 # Claude Code moves context beyond 10,000 characters into a file and shows only a preview.
 BRIEFING_TOKENS = 2_000
-_ANSWER_CHARACTERS = 1_000
-_FILES_NAMED = 15
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_EVENTS = {"start": "SessionStart", "prompt": "UserPromptSubmit"}
 
 Connect = Callable[[], AbstractContextManager[Client]]
 Message = dict[str, Any]
@@ -32,90 +30,95 @@ Message = dict[str, Any]
 
 def run_hook(moment: str, client: str, connect: Connect) -> Message:
     """Read the client's message from stdin, and return the answer in the client's format."""
-    answers = [_unavailable(moment, client, f"No answer came in {DEADLINE_SECONDS:g} seconds.")]
-
-    def work() -> None:
-        try:
-            _answer(moment, client, _read_message(), connect, answers.append)
-        except (HostError, OSError) as error:
-            answers.append(_unavailable(moment, client, str(error)))
-
-    worker = threading.Thread(target=work, daemon=True)
+    hook = _Hook(moment, client, connect)
+    worker = threading.Thread(target=hook.run, daemon=True)
     worker.start()
-    worker.join(DEADLINE_SECONDS)
-    return answers[-1]
+    if moment != "prompt":
+        worker.join(DEADLINE_SECONDS)
+    elif hook.ready.wait(DEADLINE_SECONDS):
+        worker.join(RECALL_SECONDS)
+    return hook.answer
 
 
-def _answer(
-    moment: str, client: str, message: Message, connect: Connect, give: Callable[[Message], None]
-) -> None:
-    # Cursor can run Claude Code's hooks too, and would then act as that other agent.
-    if client != "cursor" and "cursor_version" in message:
-        give({})
-    elif moment == "stop":
-        _save_checkpoint(message, connect)
-    else:
-        with connect() as agent:
-            # At once: without a daemon, leaving the block stops a gateway, which takes time.
-            give(_context(client, agent.wake(budget=BRIEFING_TOKENS).text))
+class _Hook:
+    """`answer` is set inside a connection: without a daemon, leaving one takes time."""
+
+    def __init__(self, moment: str, client: str, connect: Connect) -> None:
+        self._moment, self._client, self._connect = moment, client, connect
+        self.ready = threading.Event()
+        self.answer = self._unavailable(f"No answer came in {DEADLINE_SECONDS:g} seconds.")
+
+    def run(self) -> None:
+        try:
+            message = _read_message()
+            # Cursor can run Claude Code's hooks too, and would then act as that other agent.
+            if self._client != "cursor" and "cursor_version" in message:
+                self.answer = {}
+            else:
+                handlers = {"start": self._brief, "prompt": self._recall}
+                handlers.get(self._moment, self._save)(message)
+        except (HostError, OSError) as error:
+            self.answer = self._unavailable(str(error))
+        finally:
+            self.ready.set()
+
+    def _brief(self, message: Message) -> None:
+        with self._connect() as agent:
+            briefing = agent.wake(budget=BRIEFING_TOKENS)
+            self.answer = self._context(briefing.text)
+        with suppress(OSError):
+            told = _told(message)
+            # Only a resumed conversation still holds what it was given before.
+            told.add(briefing.memories, afresh=message.get("source") != "resume")
+            told.clear_out_old_conversations()
+
+    def _recall(self, message: Message) -> None:
+        # Cursor's hook for a prompt can block it, but add nothing.
+        if self._client == "cursor" or not (query := recall.query_of(_text(message, "prompt"))):
+            return
+        told = _told(message)
+        with self._connect() as agent:
+            self.ready.set()
+            hits = agent.search(query, max_results=recall.HITS_ASKED, include_shared=True)
+            text, shown = recall.recalled(hits, told.marks())
+            self.answer = self._context(text)
+            with suppress(OSError):
+                told.add(shown)
+
+    def _save(self, message: Message) -> None:
+        roots = message.get("workspace_roots")
+        folder = Path(str(roots[0]) if roots and type(roots) is list else _text(message, "cwd"))
+        if self._moment == "stop":
+            state = checkpoints.after_turn(folder, _text(message, "last_assistant_message"))
+        else:
+            state = checkpoints.before_compaction(folder, Path(_text(message, "transcript_path")))
+        if state:
+            with self._connect() as agent, suppress(ConflictError):
+                agent.checkpoint(state.working_on, notes=state.notes, idempotency_key=state.key)
+
+    def _context(self, text: str) -> Message:
+        if not text:
+            return {}
+        if self._client == "cursor":
+            return {"additional_context": text}
+        event = _EVENTS[self._moment]
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+    def _unavailable(self, reason: str) -> Message:
+        """The start hook says so once; the others would repeat it at every turn."""
+        if self._moment != "start":
+            return {}
+        notice = f"Memsteward gave no briefing for this session. {reason}"
+        shown_to_user = {} if self._client == "cursor" else {"systemMessage": notice}
+        return shown_to_user | self._context(f"{notice} Go on without it; try memory_wake later.")
 
 
-def _save_checkpoint(message: Message, connect: Connect) -> None:
-    tree = WorkTree.read(_folder(message))
-    answer = _harmless(str(message.get("last_assistant_message") or "").strip())
-    if len(answer) > _ANSWER_CHARACTERS:
-        answer = f"{answer[:_ANSWER_CHARACTERS]} [cut]"
-    if tree is None and not answer:
-        return
-    # The key is the work tree's state, so the hub keeps the turn that last changed something:
-    # a question asked in between does not replace it.
-    key = hashlib.sha256((tree.fingerprint if tree else answer).encode()).hexdigest()
-    with connect() as agent, suppress(ConflictError):
-        agent.checkpoint(
-            f"The last turn ended with: {answer}" if answer else "A turn ended.",
-            notes=(_harmless(_describe(tree)) or None) if tree else None,
-            idempotency_key=f"stop-hook-{key}",
-        )
+def _told(message: Message) -> recall.Told:
+    return recall.Told(_text(message, "session_id"))
 
 
-def _describe(tree: WorkTree) -> str:
-    place = f"On {tree.branch or 'a detached head'} at {tree.commit or 'no commit yet'}."
-    if not tree.changed:
-        return f"{place} Nothing is uncommitted."
-    names = ", ".join(name[-120:] for name in tree.changed[:_FILES_NAMED])
-    more = len(tree.changed) - _FILES_NAMED
-    return f"{place} Uncommitted: {names}{f' and {more} more' if more > 0 else ''}."
-
-
-def _harmless(text: str) -> str:
-    """Nobody chose to share this text, so it stays here if a gate has anything against it."""
-    from memsteward_syncd.gates import inspect_text
-
-    # Twice the length that is sent, so that a secret across the cut is still seen whole.
-    text = _UNSTORABLE.sub("\ufffd", text[: 2 * _ANSWER_CHARACTERS + 500])
-    return "" if inspect_text(text, "notes") else text
-
-
-def _context(client: str, text: str) -> Message:
-    if not text:
-        return {}
-    if client == "cursor":
-        return {"additional_context": text}
-    return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
-
-
-def _unavailable(moment: str, client: str, reason: str) -> Message:
-    """The start hook says so once; the stop hook would repeat it after every turn."""
-    if moment == "stop":
-        return {}
-    notice = f"Memsteward gave no briefing for this session. {reason}"
-    shown_to_user = {} if client == "cursor" else {"systemMessage": notice}
-    return shown_to_user | _context(client, f"{notice} Go on without it; try memory_wake later.")
-
-
-def _folder(message: Message) -> Path:
-    roots = message.get("workspace_roots")
-    return Path(str(roots[0] if roots and isinstance(roots, list) else message.get("cwd") or "."))
+def _text(message: Message, name: str) -> str:
+    return str(message.get(name) or "")
 
 
 def _read_message() -> Message:

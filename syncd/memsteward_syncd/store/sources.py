@@ -18,6 +18,8 @@ class Source(Record):
     namespace: str
     approve: bool
     added_at: str
+    # Only the transcripts of agents that worked in this folder count.
+    project: str | None = None
     checked_at: str | None = None
     changed_at: str | None = None
     proposed: int = 0

@@ -90,18 +90,28 @@ def observe(
 
 
 def bootstrap(
-    repository: Annotated[Path, typer.Argument(metavar="REPO", help="The repository's folder.")],
-    namespace: Namespace = None,
+    repository: Annotated[
+        Path, typer.Argument(metavar="REPO", help="The repository's folder.")
+    ] = Path(),
+    namespace: Annotated[
+        str | None,
+        typer.Option(metavar="T/P", help="Default: that of `integrate`, else local/default."),
+    ] = None,
     approve: Approve = False,
     dry_run: DryRun = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Propose a repository's map, its build and test commands, its decisions and its gotchas."""
+    """Propose a repository's rules, commands, decisions, gotchas and map."""
     from memsteward_syncd.cli.import_report import import_and_report
     from memsteward_syncd.exchange.capture.bootstrap import repository_feed
     from memsteward_syncd.exchange.importing.feed import Options
+    from memsteward_syncd.home import Home
+    from memsteward_syncd.integrations.record import namespace_of
+    from memsteward_syncd.integrations.worktree import Origin
 
-    options = Options(namespace, approve, dry_run)
-    feed = repository_feed(repository.expanduser().resolve())
+    root = repository.expanduser().resolve()
+    origin = Origin.read(root)
+    options = Options(namespace or namespace_of(Home.locate(), origin), approve, dry_run)
+    feed = repository_feed(root, origin.name, origin.main_folder)
     with open_host(create=True) as host:
         import_and_report(host, feed, options, as_json)

@@ -30,13 +30,16 @@ def integrate(
         Path, typer.Option(exists=True, file_okay=False, help="The project's folder.")
     ] = Path(),
     namespace: Annotated[
-        str | None, typer.Option(metavar="T/P", help="Default: `local/` and the folder's name.")
+        str | None, typer.Option(metavar="T/P", help="Default: `local/` and the repository's name.")
     ] = None,
     agent: Annotated[str | None, typer.Option(help="The new agent's name.")] = None,
     profile: Annotated[
         Literal["core", "read-only", "tasks"] | None, typer.Option(help="Tools; default `core`.")
     ] = None,
-    hooks: Annotated[bool | None, typer.Option(help="Start and stop hooks; default on.")] = None,
+    hooks: Annotated[bool | None, typer.Option(help="Briefing and recall; default on.")] = None,
+    capture: Annotated[
+        bool | None, typer.Option(help="Propose what this project's conversations settle.")
+    ] = None,
     credentials: Credentials = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
     status: Annotated[bool, typer.Option("--status", help="Check each part.")] = False,
@@ -55,7 +58,7 @@ def integrate(
 
     if status + repair + remove > 1:
         raise UsageError("Give only one of --status, --repair and --remove.")
-    choices = Choices(agent, namespace, profile, hooks, credentials)
+    choices = Choices(agent, namespace, profile, hooks, credentials, capture)
     integration = Integration(Home.locate(), client, project.resolve(), choices)
     if status:
         found = integration.status()
@@ -69,14 +72,14 @@ def integrate(
 
 
 def hook(
-    moment: Literal["start", "stop"],
+    moment: Literal["start", "prompt", "compact", "stop"],
     client: Annotated[ClientName, typer.Option(help="Whose hook format to speak.")],
     credentials: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Act as the agent in this file.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """What a client's hooks run: `start` wakes the agent, `stop` saves a checkpoint."""
+    """What a client's hooks run: `start` briefs, `prompt` recalls, the others save a checkpoint."""
     from memsteward_syncd.cli.agent_session import agent_client
     from memsteward_syncd.integrations.session_hooks import run_hook
 

@@ -94,7 +94,7 @@ def _show(found: list["Source"], as_json: bool) -> None:
                 it.status,
                 it.proposed,
                 local_time(it.checked_at),
-                it.path,
+                f"{it.path}, for {it.project}" if it.project else it.path,
             )
             for it in found
         )

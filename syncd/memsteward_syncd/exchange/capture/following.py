@@ -5,11 +5,15 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
 from memsteward_syncd.exchange.capture.observe import Observer, observed_feed, transcript_files
+from memsteward_syncd.exchange.capture.transcripts import (
+    claude_folder_name,
+    measure,
+    working_folder,
+)
 from memsteward_syncd.exchange.importing.feed import Feed, Options, Report
 from memsteward_syncd.exchange.importing.run import run_import
 from memsteward_syncd.exchange.parsing.folders import display_name
@@ -112,8 +116,11 @@ class _Follower:
             return
         self._go_on()
         mark, lines = Mark(earlier.file, signature), None
+        if not self._is_of_the_project(path):
+            self._save(mark)
+            return
         if path.suffix in LINE_SUFFIXES:
-            size, whole = _measure(path)
+            size, whole = measure(path)
             if size >= earlier.size > 0:
                 mark = replace(earlier, signature=signature)
             # The last line may be half written. It is read now, and again next time.
@@ -126,6 +133,16 @@ class _Follower:
         ]
         failed = self._import(observed_feed(self._root, items)).counts["failed"] if items else 0
         self._save(replace(mark, failed=mark.failed + failed))
+
+    def _is_of_the_project(self, transcript: Path) -> bool:
+        if self._source.project is None:
+            return True
+        project = Path(self._source.project)
+        if transcript.suffix not in LINE_SUFFIXES:
+            return False
+        if folder := working_folder(transcript):
+            return folder.is_relative_to(project)
+        return self._root.name == claude_folder_name(project)
 
     def _import(self, feed: Feed) -> Report:
         source = self._source
@@ -147,10 +164,3 @@ class _Follower:
 def _signature(path: Path) -> str:
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def _measure(path: Path) -> tuple[int, int]:
-    """The file's size, and how many of its lines are finished."""
-    with path.open("rb") as file:
-        lines = sum(chunk.count(b"\n") for chunk in iter(partial(file.read, 1 << 20), b""))
-        return file.tell(), lines

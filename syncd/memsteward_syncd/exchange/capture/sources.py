@@ -23,6 +23,7 @@ def add(
     kind: SourceKind | None = None,
     name: str | None = None,
     approve: bool = False,
+    project: str | None = None,
 ) -> Source:
     require_namespace(namespace)
     if name is not None and not re.fullmatch(NAME_PATTERN, name):
@@ -34,7 +35,8 @@ def add(
     with store.transaction():
         known = sources.every(store)
         for other in known:
-            if other.name == name or (other.path, other.namespace) == (str(folder), namespace):
+            same = (other.path, other.namespace, other.project) == (str(folder), namespace, project)
+            if other.name == name or same:
                 raise HostError(f"The source {other.name} already follows {other.path}.")
         source = Source(
             name=name or _free_name(folder, {other.name for other in known}),
@@ -42,6 +44,7 @@ def add(
             path=str(folder),
             namespace=namespace,
             approve=approve,
+            project=project,
             added_at=clock.stamp(),
         )
         sources.add(store, source)

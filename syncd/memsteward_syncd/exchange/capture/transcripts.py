@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from io import StringIO
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -36,11 +37,16 @@ _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 _TAG_NAME = r"[a-z]+[_-][\w-]+|INSTRUCTIONS|skill"
 _OPENING_TAG = re.compile(rf"<({_TAG_NAME})(?: [^<>\n]*)?>")
 _CLOSING_TAG = re.compile(rf"</({_TAG_NAME})>")
-_INJECTED_OPENINGS = ("# AGENTS.md instructions", "[Request interrupted")
+_INJECTED_OPENINGS = (
+    "# AGENTS.md instructions",
+    "[Request interrupted",
+    "This session is being continued from",
+)
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _PLAN_TAG = re.compile(r"</?proposed_plan>")
 # Records in which Codex and Claude Code repeat what was said.
 _ECHOES = ("event_msg", "compacted", "api-request", "api-request-blob")
+_OPENING_LINES = 50
 _MESSAGE_LISTS = ("messages", "chat_messages")
 
 
@@ -72,6 +78,28 @@ def read_transcript(path: Path, name: str, lines: range | None = None) -> Iterat
                 yield from _read_prose(file)
         except UnreadableError as error:
             yield Failure(Place(name, error.line), str(error))
+
+
+def measure(path: Path) -> tuple[int, int]:
+    """The file's size, and how many of its lines are finished."""
+    with path.open("rb") as file:
+        lines = sum(chunk.count(b"\n") for chunk in iter(partial(file.read, 1 << 20), b""))
+        return file.tell(), lines
+
+
+def working_folder(path: Path) -> Path | None:
+    """Where the coding agent that wrote this transcript was started, if its first lines say."""
+    with open_text(path, "utf-8-sig") as file:
+        for value in islice(json_lines(file), _OPENING_LINES):
+            entry = value.peek_object()
+            if isinstance(folder := entry.get("cwd") or _member(entry, "payload").get("cwd"), str):
+                return Path(folder)
+    return None
+
+
+def claude_folder_name(project: Path) -> str:
+    """Claude Code keeps each project's transcripts in a folder of this name."""
+    return re.sub(r"[^A-Za-z0-9]", "-", str(project))
 
 
 def turns_of(messages: Iterable[Mapping[str, object]]) -> Iterator[Turn]:

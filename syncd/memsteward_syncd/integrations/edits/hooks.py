@@ -6,7 +6,7 @@ from typing import Any
 
 from memsteward_syncd.integrations.edits import UnusableError, jsonc
 
-_OUR_COMMAND = re.compile(r"memsteward.* hook (start|stop) --client \S+ --credentials ", re.DOTALL)
+_OUR_COMMAND = re.compile(r"memsteward.* hook \w+ --client \S+ --credentials ", re.DOTALL)
 
 
 @dataclass(frozen=True)

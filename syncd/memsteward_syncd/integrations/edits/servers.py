@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import tomlkit
@@ -24,13 +24,21 @@ _OUR_HEADER = re.compile(rf"\s*\[\s*{_TOML_TABLE}\s*\.\s*{NAME}\s*[.\]]")
 
 
 @dataclass(frozen=True)
-class JsonServer:
+class _Server:
     entry: dict[str, Any]
+    # Set unless the user has set them.
+    defaults: dict[str, Any] = field(default_factory=dict)
 
+    def _wanted(self, found: dict[str, Any] | None) -> dict[str, Any]:
+        return self.entry | {k: v for k, v in self.defaults.items() if k not in (found or {})}
+
+
+class JsonServer(_Server):
     def add(self, text: str) -> str:
-        if _own_entry(jsonc.load(text), _JSON_TABLE) is None:
-            return jsonc.put(text, [_JSON_TABLE, NAME], self.entry)
-        for key, value in self.entry.items():
+        found = _own_entry(jsonc.load(text), _JSON_TABLE)
+        if found is None:
+            return jsonc.put(text, [_JSON_TABLE, NAME], self._wanted(found))
+        for key, value in self._wanted(found).items():
             text = jsonc.put(text, [_JSON_TABLE, NAME, key], value)
         return text
 
@@ -44,27 +52,25 @@ class JsonServer:
         return found is not None and found | self.entry != found
 
 
-@dataclass(frozen=True)
-class TomlServer:
+class TomlServer(_Server):
     """Whole tables go in and out as lines, because tomlkit takes the comments below a table with
     it. Only where the servers are written inline or with dotted keys does tomlkit do that work.
     """
 
-    entry: dict[str, Any]
-
     def add(self, text: str) -> str:
         expected = _load_toml(text)
         found = _own_entry(expected, _TOML_TABLE)
-        if found is not None and not self.differs(text):
+        entry = self._wanted(found)
+        if found is not None and found | entry == found:
             return text
-        expected.setdefault(_TOML_TABLE, {})[NAME] = (found or {}) | self.entry
+        expected.setdefault(_TOML_TABLE, {})[NAME] = (found or {}) | entry
         if found is not None:
-            return _through_tomlkit(text, expected, lambda all_: all_[NAME].update(self.entry))
-        lines = [f"[{_TOML_TABLE}.{NAME}]", *tomlkit.dumps(self.entry).rstrip("\n").split("\n")]
+            return _through_tomlkit(text, expected, lambda all_: all_[NAME].update(entry))
+        lines = [f"[{_TOML_TABLE}.{NAME}]", *tomlkit.dumps(entry).rstrip("\n").split("\n")]
         if _reads_as(appended := append_paragraph(text, lines), expected):
             return appended
         inline = tomlkit.inline_table()
-        inline.update(self.entry)
+        inline.update(entry)
         return _through_tomlkit(text, expected, lambda all_: all_.update({NAME: inline}))
 
     def remove(self, text: str) -> str:

@@ -4,8 +4,8 @@ SELECT sources.*,
 FROM sources ORDER BY name;
 
 -- name: add
-INSERT INTO sources (name, kind, path, namespace, approve, added_at, proposed)
-VALUES (:name, :kind, :path, :namespace, :approve, :added_at, 0);
+INSERT INTO sources (name, kind, path, namespace, approve, added_at, project, proposed)
+VALUES (:name, :kind, :path, :namespace, :approve, :added_at, :project, 0);
 
 -- name: remove
 DELETE FROM sources WHERE name = :name;

@@ -19,22 +19,23 @@ FILE_CANDIDATES = 60
 FILE_NOTES = 12
 
 
-def repository_feed(root: Path) -> Feed:
-    items = list(read_repository(root))
+def repository_feed(root: Path, name: str, main_folder: Path) -> Feed:
+    """Every worktree continues the import of the first, which lies in `main_folder`."""
+    items = list(read_repository(root, name))
     return Feed(
         items.copy,
         "repository",
-        str(root),
+        str(main_folder),
         "bootstrap",
         lists_everything=True,
         compared_by_body=True,
     )
 
 
-def read_repository(root: Path) -> Iterator[Item]:
+def read_repository(root: Path, called: str | None = None) -> Iterator[Item]:
     if not root.is_dir():
         raise HostError(f"{root} is not a folder.")
-    repository = Repository(root)
+    repository = Repository(root, called or root.name)
     if not repository.files:
         raise HostError(f"{root} holds no files.")
     work: list[tuple[Extractor, str]] = [(layout.project_map, layout.map_source(repository))]

@@ -72,7 +72,7 @@ MANIFESTS: dict[str, Commands] = {
 
 def commands(repository: Repository, name: str) -> Iterator[Extract]:
     if found := MANIFESTS[name](repository, repository.text(name)):
-        title = f"Build and test commands of {repository.root.name} ({name})"
+        title = f"Build and test commands of {repository.name} ({name})"
         body = "\n".join([f"{title}:", *(f"- {command}" for command in found)])
         yield Extract(name, title, body, "project", "commands", "L1", identity="commands")
 
@@ -92,7 +92,7 @@ def project_map(repository: Repository, name: str) -> Iterator[Extract]:
         if len(path.parts) > 1 and not path.parts[0].startswith("."):
             suffixes[path.parts[0]][path.suffix] += 1
             children[path.parts[0]].update(path.parts[1:-1][:1])
-    title = f"Project map of {repository.root.name}"
+    title = f"Project map of {repository.name}"
     about = introduction(repository.text(name)) if name.lower().startswith("readme") else ""
     lines = [f"{title}. {about}".strip(), ""]
     for folder in sorted(suffixes)[:_FOLDERS_SHOWN]:

@@ -32,8 +32,8 @@ class Extract:
 
 
 class Repository:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, name: str) -> None:
+        self.root, self.name = root, name
         self.commit = self._git("rev-parse", "--verify", "--quiet", "HEAD").strip() or None
         listed = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         names = set(listed.split("\0")) - {""} or {
