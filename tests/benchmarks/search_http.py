@@ -1,6 +1,7 @@
 """Search over HTTP, with the query's embedding, against mem0 on pgvector in its own process.
 Both use the same model, the same memories and the same Postgres server."""
 
+from functools import partial
 import argparse
 import json
 import os
@@ -15,16 +16,23 @@ from statistics import mean
 from memsteward import Client
 from memsteward._embedding import default_model_folder
 from memsteward_syncd.home import Home
-from memsteward_syncd.models.embedding import default_embedder
+from memsteward_syncd.models.embedding import default_embedder, for_queries
 from tests.benchmarks import corpora
 from tests.benchmarks.search_quality import recall
-from tests.benchmarks.timing import interleaved
+from tests.benchmarks.timing import interleaved, progress
 from tests.support.host import command, connect_home, daemon
 from tests.support.postgres import start_postgres
 
 PEER_ENVIRONMENT = Path(".bench/mem0")
 # With the extra, mem0 fetches spaCy's English model on first use, for lemmas and entities.
 PEER_PACKAGES = ["mem0ai[nlp]==2.2.1", "fastembed", "psycopg[binary,pool]"]
+PLAIN_GATEWAY = """
+import sys
+from memsteward_syncd.gateway import DatabaseBackend, GatewayServer, create_app
+with GatewayServer(create_app(DatabaseBackend(sys.argv[1]), anon_key=sys.argv[2])) as server:
+    print(server.url, flush=True)
+    sys.stdin.read()
+"""
 
 
 @contextmanager
@@ -51,6 +59,18 @@ def mem0(database, folder, without_spacy):
         yield ask
 
 
+@contextmanager
+def plain_gateway(database, key):
+    """Its URL."""
+    with subprocess.Popen(
+        [sys.executable, "-c", PLAIN_GATEWAY, database.authenticator_url, key],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        yield process.stdout.readline().strip()
+
+
 def run(home, *arguments):
     done = command(home, *arguments, "--json")
     if done.returncode:
@@ -72,28 +92,29 @@ def load(home, peer, talk):
     return run(home, "agent", "add", talk.name, "--namespace", namespace)["token"]
 
 
-def compare(talks, clients, peer):
+def compare(talks, routes, peer):
+    """`routes` has, for each way to search, a client for each conversation."""
     questions = [(talk.name, *question) for talk in talks for question in talk.questions]
-    embedder, recalls = default_embedder(), {"Memsteward": {}, "mem0": {}}
+    embedder, recalls = for_queries(default_embedder()), {name: {} for name in (*routes, "mem0")}
 
-    def ours(question):
+    def ours(route, question):
         name, query, evidence = question
-        found = [hit.source for hit in clients[name].search(query)]
-        recalls["Memsteward"][name, query] = recall(found, evidence)
+        found = [hit.source for hit in routes[route][name].search(query)]
+        recalls[route][name, query] = recall(found, evidence)
 
     def theirs(question):
         name, query, evidence = question
         recalls["mem0"][name, query] = recall(peer(user=name, query=query), evidence)
 
-    subjects = {
-        "Memsteward over HTTP": ours,
+    subjects = {route: partial(ours, route) for route in routes} | {
         "mem0 in process": theirs,
-        "the embedding alone": lambda question: embedder.embed_query(question[1]),
+        "our embedding alone": lambda question: embedder.embed_query(question[1]),
     }
     times = interleaved(subjects, questions)
-    print(f"Memsteward is {times['mem0 in process'] / times['Memsteward over HTTP']:.1f}x as fast")
+    for route in routes:
+        print(f"{route}: {times['mem0 in process'] / times[route]:.2f}x as fast as mem0")
     for name, by_question in recalls.items():
-        print(f"recall@10 of {name}: {mean(by_question.values()):.3f}")
+        print(f"recall@10, {name}: {mean(by_question.values()):.3f}")
 
 
 def main():
@@ -107,18 +128,26 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres = stack.enter_context(start_postgres())
         ours, theirs = postgres.migrated_database(), postgres.empty_database("public")
-        home = connect_home(Home(folder / "home").create(), ours)
+        home = connect_home(Home(folder / "home").create(), ours, word_vectors=True)
         peer = stack.enter_context(mem0(theirs, folder / "mem0", options.without_spacy))
+        progress("Loading both")
+        run(home, "sync")
         tokens = {talk.name: load(home, peer, talk) for talk in talks}
         for database in (ours, theirs):
             with database.connect() as connection:
                 connection.execute("analyze")
         address = stack.enter_context(daemon(home)).address
-        clients = {
-            name: stack.enter_context(Client(address["url"], address["anon_key"], token))
-            for name, token in tokens.items()
+        key = address["anon_key"]
+        # As on Supabase: an API that embeds nothing, in a process of its own.
+        plain = stack.enter_context(plain_gateway(ours, key))
+        routes = {
+            route: {
+                name: stack.enter_context(Client(url, key, token)) for name, token in tokens.items()
+            }
+            for route, url in (("HTTP, the model", address["url"]), ("HTTP, word vectors", plain))
         }
-        compare(talks, clients, peer)
+        progress("Searching")
+        compare(talks, routes, peer)
 
 
 if __name__ == "__main__":
