@@ -733,6 +733,12 @@ CREATE FUNCTION memsteward.handoff_entry(item jsonb) RETURNS text
 
 COMMENT ON FUNCTION memsteward.handoff_entry IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.has_topic(plan memsteward.search_plan, matched double precision[], similarities double precision[]) RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.has_topic IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.held(memory_id uuid, as_of timestamp with time zone) RETURNS TABLE(title text, valid_from timestamp with time zone, valid_until timestamp with time zone)
     LANGUAGE plpgsql STABLE ROWS 1
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -813,6 +819,12 @@ CREATE FUNCTION memsteward.letter_words(content text) RETURNS text[]
 
 COMMENT ON FUNCTION memsteward.letter_words IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.lifts(scores double precision[], spots bigint[], best double precision) RETURNS double precision[]
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.lifts IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.linked_neighbours(keys bigint[], filter memsteward.search_filter) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -849,17 +861,11 @@ CREATE FUNCTION memsteward.may_supersede(who memsteward.identity, namespace text
 
 COMMENT ON FUNCTION memsteward.may_supersede IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.measure(plan memsteward.search_plan, keys bigint[], crowd extensions.halfvec) RETURNS TABLE(key bigint, thread text, place bigint, by_named boolean, similarity double precision, crowding double precision, weights double precision[])
+CREATE FUNCTION memsteward.measure(plan memsteward.search_plan, INOUT keys bigint[], crowd extensions.halfvec, OUT spots bigint[], OUT by_named boolean[], OUT similarities double precision[], OUT nearness double precision[], OUT weights double precision[]) RETURNS record
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.measure IS 'Installed by Memsteward.';
-
-CREATE FUNCTION memsteward.measure_in_threads(plan memsteward.search_plan, keys bigint[], crowd extensions.halfvec) RETURNS TABLE(key bigint, thread text, place bigint, by_named boolean, similarity double precision, crowding double precision, bm25 double precision, borrowed double precision, matched double precision, weights double precision[])
-    LANGUAGE plpgsql STABLE
-    SET search_path TO 'pg_catalog', 'pg_temp';
-
-COMMENT ON FUNCTION memsteward.measure_in_threads IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.memory_entries(namespace_id integer, tenant_id integer, marks memsteward.wake_marks) RETURNS TABLE(section text, text text, fact jsonb, total bigint)
     LANGUAGE sql STABLE
@@ -1190,7 +1196,7 @@ CREATE FUNCTION memsteward.schedule_task(task memsteward.work_items, due_at time
 
 COMMENT ON FUNCTION memsteward.schedule_task IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.score_candidates(plan memsteward.search_plan, depth integer) RETURNS memsteward.ranked_memory[]
+CREATE FUNCTION memsteward.score_candidates(plan memsteward.search_plan, depth integer, most integer) RETURNS memsteward.ranked_memory[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -1238,6 +1244,12 @@ CREATE FUNCTION memsteward.succession_links(id uuid, as_of timestamp with time z
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.succession_links IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.sum_weights(weights double precision[], spots bigint[], worths double precision[], OUT bm25 double precision[], OUT borrowed double precision[], OUT matched double precision[]) RETURNS record
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.sum_weights IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.support_of(ids uuid[]) RETURNS TABLE(id uuid, support double precision)
     LANGUAGE sql STABLE SECURITY DEFINER

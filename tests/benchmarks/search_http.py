@@ -1,7 +1,6 @@
 """Search over HTTP, with the query's embedding, against mem0 on pgvector in its own process.
 Both use the same model, the same memories and the same Postgres server."""
 
-from functools import partial
 import argparse
 import json
 import os
@@ -10,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import mean
 

@@ -6,7 +6,9 @@ from memsteward_syncd.text.passages import MOST_CHARACTERS, split_passages
 PIECES = ["\n", "\n\n", "\r\n", " ", "# Title\n", "## Part\n", "```\n", "word ", "End. ", "茶", "x"]
 
 
-@given(st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 1, 3, 90, 1500])), max_size=12))
+@given(
+    st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([1, 1, 3, 90, 1500])), max_size=12)
+)
 def test_passages_fit_lose_no_letter_and_know_their_lines(parts):
     text = "".join(piece * times for piece, times in parts)
 
@@ -17,11 +19,14 @@ def test_passages_fit_lose_no_letter_and_know_their_lines(parts):
     lines = text.split("\n")
     for passage, content in zip(passages, shown, strict=True):
         assert len(content) <= MOST_CHARACTERS
-        assert content.removesuffix("\n") in "\n".join(lines[passage.from_line - 1 : passage.to_line])
+        assert content.removesuffix("\n") in "\n".join(
+            lines[passage.from_line - 1 : passage.to_line]
+        )
 
 
 def test_a_passage_has_the_headings_above_it_and_code_has_none():
     filler = "Some words about the matter at hand. " * 15
-    text = f"# Guide\n\n{filler}\n\n## Setup\n\n```sh\n# a comment\n```\n{filler}\n\n## Use\n\n{filler}"
+    setup = f"## Setup\n\n```sh\n# a comment\n```\n{filler}"
+    text = f"# Guide\n\n{filler}\n\n{setup}\n\n## Use\n\n{filler}"
 
     assert [it.headings for it in split_passages(text)] == ["Guide", "Guide > Setup", "Guide > Use"]

@@ -45,7 +45,7 @@ declare
         select n.id from memsteward.tenants t join memsteward.namespaces n on n.tenant_id = t.id
         where filter.include_shared and t.name = split_part(filter.namespace, '/', 1));
     layered constant bigint[] := memsteward.eligible(array(
-        select m.key from memsteward.memories m
+        select m.key from memsteward.readable_memories m
         where m.namespace_id = any (namespace_ids) and m.layer <> 'L3'
           and m.layer = any (case when recent > 0 then '{L0,L1,L2}' else '{L0,L1}' end::text[])
           and (m.namespace = filter.namespace or m.audience <= 0)), filter);

@@ -6,8 +6,9 @@ begin
     return num_nonnulls(filter.tags, filter.kind, filter.layer, filter.since, filter.until) > 0;
 end $$;
 
--- The first `most` of these memories or passages that the caller may read, that pass the filter,
--- and that held at its `as_of`. The rest are not looked up.
+-- The first `most` of these memories or passages that have not expired, that pass the filter,
+-- and that held at its `as_of`. The rest are not looked up. All are the caller's to read: they come
+-- from its cohorts or from readable_memories.
 create or replace function memsteward.eligible(
     keys bigint[], filter memsteward.search_filter, most integer default null
 ) returns bigint[]
@@ -20,8 +21,8 @@ begin
     return array(
         select k from unnest(keys) k
         where (
-            select true from memsteward.readable_memories m
-            where m.key = k & 1099511627775
+            select true from memsteward.memories m
+            where m.key = k & 1099511627775 and (m.expires_at is null or m.expires_at > now())
               and (filter.tags is null or filter.tags <@ m.tags)
               and (filter.kind is null or m.kind = filter.kind)
               and (filter.layer is null or m.layer = filter.layer)
@@ -50,7 +51,7 @@ declare
     keys bigint[];
 begin
     keys := memsteward.eligible(array(
-        select m.key from memsteward.memories m
+        select m.key from memsteward.readable_memories m
         where m.namespace_id = any (namespace_ids)
           and (m.namespace = filter.namespace or m.audience <= 0)
           and (filter.tags is null or (m.tags <> '{}' and m.tags @> filter.tags))

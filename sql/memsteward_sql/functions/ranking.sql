@@ -1,11 +1,11 @@
 -- The second stage of a search: scores for the candidates. docs/search.md explains the formula.
 
--- What is known of each candidate on its own: its similarities, its BM25 for each query term, and
--- whether it is a turn of a speaker whom the query names. Only a first passage stands in a thread.
+-- What is known of each candidate on its own, in lists that share their order: its similarity, its
+-- BM25 for each query term, and whether it is a turn of a speaker whom the query names. Spots in one
+-- thread are as far apart as their places; only a first passage has one.
 create or replace function memsteward.measure(
-    plan memsteward.search_plan, keys bigint[], crowd @vector@.halfvec
-) returns table (
-    key bigint, thread text, place bigint, by_named boolean, similarity float8, crowding float8, weights float8[]
+    plan memsteward.search_plan, inout keys bigint[], crowd @vector@.halfvec,
+    out spots bigint[], out by_named boolean[], out similarities float8[], out nearness float8[], out weights float8[]
 )
 language plpgsql stable set search_path = '' as $$
 declare
@@ -15,71 +15,85 @@ declare
     baseline constant float8 := plan.baseline;
     spread constant float8 := plan.spread;
     spelled constant text := plan.spelled;
-    terms constant text[] := plan.terms;
+    terms constant text[] := coalesce(plan.terms, '{""}');
     idfs constant float8[] := plan.idfs;
     -- Passages are compared with each other as the model compares any two texts.
     crowd_baseline constant float8 := case when plan.from_words then 1 - spread ^ 2 else baseline end;
 begin
-    return query
-    select t.key, m.namespace_id || ' ' || m.thread, m.thread_index::bigint,
-           strpos(spelled, ' ' || lower(split_part(left(m.title, 40), ': ', 1) collate "C") || ' ') > 0,
-           (-(v.embedding operator(@vector@.<#>) asked) - baseline) / spread,
-           (-(v.embedding operator(@vector@.<#>) crowd) - crowd_baseline) / (1 - crowd_baseline),
-           array(select coalesce(q.idf * 1.7::float8
-               / (1 + t.saturation / (t.counts -> q.term)::float8), 0)
-                 from unnest(terms, idfs) q (term, idf))
+    select array_agg(c.key), array_agg(c.spot), array_agg(c.by_named), array_agg(c.similarity),
+           array_agg(1.8::float8 * greatest(c.similarity - 0.4::float8 * coalesce(c.crowding, 0), 0)),
+           array_agg(case when c.counts ?| terms then array(
+               select coalesce(idfs[n] * 1.7::float8 / (1 + c.saturation / (c.counts -> terms[n])::float8), 0)
+               from (select generate_subscripts(terms, 1) as n) each_term)
+               else array_fill(0::float8, array[cardinality(terms)]) end)
+    into keys, spots, by_named, similarities, nearness, weights
     from (
-        -- A large value is unpacked once here, and not again for each term.
-        select t.key, case when t.length > 60 then t.counts || '{}' else t.counts end as counts,
+        select t.key, ((hashtextextended(m.thread, m.namespace_id) & 1073741823) << 32) + m.thread_index as spot,
+               strpos(spelled, ' ' || lower(split_part(substr(m.title, 1, 40), ': ', 1) collate "C") || ' ') > 0 as by_named,
+               (-(v.embedding operator(@vector@.<#>) asked) - baseline) / spread as similarity,
+               (-(v.embedding operator(@vector@.<#>) crowd) - crowd_baseline) / (1 - crowd_baseline) as crowding,
+               -- A large value is unpacked once here, and not again for each term.
+               case when t.length > 60 then t.counts || '{}' else t.counts end as counts,
                0.7::float8 * (0.1::float8 + 0.9::float8 * greatest(t.length, 30) / average_length) as saturation
-        from memsteward.term_counts t where t.key = any (keys) offset 0
-    ) t
-    left join lateral (
-        select * from memsteward.memories m where m.key = t.key and m.thread_index is not null limit 1
-    ) m on true
-    left join lateral (
-        select v.embedding from memsteward.vectors v where v.key = t.key and asked is not null limit 1
-    ) v on true;
+        from memsteward.term_counts t
+        left join lateral (
+            select * from memsteward.memories m where m.key = t.key and m.thread_index is not null offset 0
+        ) m on true
+        left join lateral (
+            select v.embedding from memsteward.vectors v where v.key = t.key and asked is not null offset 0
+        ) v on true
+        where t.key = any (keys)
+        order by 2, 1
+    ) c;
 end $$;
 
 -- Sums the weights. For each term, a memory also borrows what a share of a thread neighbour's weight
--- has above its own. A reply leans on the line before it more than on any other.
-create or replace function memsteward.measure_in_threads(
-    plan memsteward.search_plan, keys bigint[], crowd @vector@.halfvec
-) returns table (
-    key bigint, thread text, place bigint, by_named boolean, similarity float8, crowding float8,
-    bm25 float8, borrowed float8, matched float8, weights float8[]
+-- has above its own. A reply leans on the line before it more than on any other. `matched` is the
+-- worth of the query's words that it holds. Loops take a third of the time of window functions.
+create or replace function memsteward.sum_weights(
+    weights float8[], spots bigint[], worths float8[], out bm25 float8[], out borrowed float8[], out matched float8[]
 )
-language plpgsql stable set search_path = '' as $$
+language plpgsql immutable set search_path = '' as $$
 declare
-    worths constant float8[] := plan.worths;
+    terms constant integer := array_length(weights, 2);
+    best float8[] := weights;
+    weight float8;
 begin
-    return query
-    with measured as materialized (
-        select * from memsteward.measure(plan, keys, crowd)
-    ), flanked as materialized (
-        select m.*,
-               case m.place - lag(m.place) over w when 1 then 0.7::float8 else 0.5::float8 end as share,
-               case when m.place - lag(m.place) over w <= 2 then lag(m.weights) over w end as before,
-               case when m.place - lag(m.place, 2) over w <= 2 then lag(m.weights, 2) over w end
-                   as earlier,
-               case when lead(m.place) over w - m.place <= 2 then lead(m.weights) over w end as after,
-               case when lead(m.place, 2) over w - m.place <= 2 then lead(m.weights, 2) over w end
-                   as later
-        from measured m where m.thread is not null
-        window w as (partition by m.thread collate "C" order by m.place, m.key)
-        union all
-        select m.*, null, null, null, null, null from measured m where m.thread is null
-    )
-    select f.key, f.thread, f.place, f.by_named, f.similarity, f.crowding, coalesce(sums.own, 0),
-           coalesce(sums.best - sums.own, 0), coalesce(sums.worth, 0), f.weights
-    from flanked f, lateral (
-        select sum(f.weights[n]) as own,
-               sum(greatest(f.weights[n], f.share * f.before[n],
-                   0.5::float8 * greatest(f.earlier[n], f.after[n], f.later[n]))) as best,
-               sum(worths[n]) filter (where f.weights[n] > 0) as worth
-        from generate_series(1, cardinality(worths)) n
-    ) sums;
+    bm25 := array_fill(0::float8, array[cardinality(spots)]);
+    borrowed := bm25;
+    matched := bm25;
+    for i in 1..cardinality(spots) loop
+        for n in 1..terms loop
+            continue when weights[i][n] = 0;
+            bm25[i] := bm25[i] + weights[i][n];
+            matched[i] := matched[i] + worths[n];
+            continue when spots[i] is null;
+            for j in i - 2..i + 2 loop
+                weight := weights[i][n] * case when j = i + 1 and spots[j] = spots[i] + 1 then 0.7::float8 else 0.5::float8 end;
+                if weight > best[j][n] and abs(spots[j] - spots[i]) <= 2 then
+                    borrowed[j] := borrowed[j] + weight - best[j][n];
+                    best[j][n] := weight;
+                end if;
+            end loop;
+        end loop;
+    end loop;
+end $$;
+
+-- A thread neighbour lifts a memory by a share of what it scores above half the best.
+create or replace function memsteward.lifts(scores float8[], spots bigint[], best float8) returns float8[]
+language plpgsql immutable set search_path = '' as $$
+declare
+    lifts float8[] := array_fill(0::float8, array[cardinality(scores)]);
+begin
+    for i in 1..cardinality(scores) loop
+        continue when scores[i] <= best / 2 or spots[i] is null;
+        for j in i - 2..i + 2 loop
+            if abs(spots[j] - spots[i]) in (1, 2) then
+                lifts[j] := greatest(lifts[j], 0.4::float8 * (scores[i] - best / 2));
+            end if;
+        end loop;
+    end loop;
+    return lifts;
 end $$;
 
 -- Whether a passage shows that the query is on topic. `matched` is the worth of the query's words
@@ -115,8 +129,23 @@ begin
         or (plan.from_words and matched >= 2 and coverage - by_chance >= 0.19);
 end $$;
 
--- The best `depth` memories, each with the score of its best passage.
-create or replace function memsteward.score_candidates(plan memsteward.search_plan, depth integer)
+-- Whether any of the passages does. Of those that hold words of the same worth, the nearest decides.
+create or replace function memsteward.has_topic(plan memsteward.search_plan, matched float8[], similarities float8[])
+returns boolean
+language plpgsql immutable set search_path = '' as $$
+begin
+    return exists (
+        select from (
+            select distinct on (1, p.similarity is null) p.matched, p.similarity
+            from unnest(matched, similarities) p (matched, similarity)
+            order by 1 desc, p.similarity is null, 2 desc
+        ) p
+        where memsteward.is_on_topic(plan, p.matched, p.similarity) offset 0);
+end $$;
+
+-- The best `most` memories of a pool that is deep enough for `depth`, each with the score of its
+-- best passage.
+create or replace function memsteward.score_candidates(plan memsteward.search_plan, depth integer, most integer)
 returns memsteward.ranked_memory[]
 language plpgsql stable set search_path = '' as $$
 declare
@@ -128,54 +157,68 @@ declare
     terms constant text[] := plan.terms;
     compared constant text := case when plan.from_words then 'words' else 'embedding' end;
     crowd @vector@.halfvec;
+    keys bigint[];
+    spots bigint[];
+    by_named boolean[];
+    similarities float8[];
+    nearness float8[];
+    weights float8[];
+    bm25 float8[];
+    borrowed float8[];
+    matched float8[];
+    keyword float8[];
+    own float8[];
+    lifts float8[];
+    best_bm25 float8 := 1e-9;
+    best_nearness float8 := 0;
+    best float8 := 0;
 begin
     -- What the nearest passages all share, such as a name, tells none of them apart.
     if terms is not null and cardinality(pool.nearest) >= 25 then
         select @vector@.avg(v.embedding) into crowd
         from memsteward.vectors v where v.key = any (pool.nearest[:25]);
     end if;
+    select * into keys, spots, by_named, similarities, nearness, weights from memsteward.measure(plan, pool.keys, crowd);
+    if keys is null then
+        return '{}';
+    end if;
+    select * into bm25, borrowed, matched from memsteward.sum_weights(weights, spots, plan.worths);
+    if not memsteward.has_topic(plan, matched, similarities) then
+        return '{}';
+    end if;
+    for i in 1..cardinality(keys) loop
+        best_bm25 := greatest(best_bm25, bm25[i] + borrowed[i]);
+        best_nearness := greatest(best_nearness, nearness[i]);
+    end loop;
+    for i in 1..cardinality(keys) loop
+        -- A passage that has no vector yet is taken to be as near as its words suggest.
+        if similarities[i] is null then
+            nearness[i] := bm25[i] / best_bm25 * best_nearness;
+        end if;
+        keyword[i] := 0.77::float8 * bm25[i] / best_bm25 + 0.23::float8 * least(matched[i] / asked_worth, 1);
+        own[i] := keyword[i] + 0.77::float8 * borrowed[i] / best_bm25 + nearness[i];
+        best := greatest(best, own[i]);
+    end loop;
+    lifts := memsteward.lifts(own, spots, best);
     return array(
-        with measured as materialized (
-            select m.*, 1.8::float8 * greatest(m.similarity - 0.4::float8 * coalesce(m.crowding, 0), 0) as nearness
-            from memsteward.measure_in_threads(plan, pool.keys, crowd) m
-        ), best as materialized (
-            select greatest(max(m.bm25 + m.borrowed), 1e-9) / 0.77::float8 as bm25, max(m.nearness) as nearness
-            from measured m
-        ), fused as materialized (
-            -- A passage that has no vector yet is taken to be as near as its words suggest.
-            select m.*, parts.keyword, m.borrowed / best.bm25 as lent, parts.vector,
-                   parts.keyword + m.borrowed / best.bm25 + parts.vector as own
-            from best, measured m, lateral (
-                select m.bm25 / best.bm25 + 0.23::float8 * least(m.matched / asked_worth, 1) as keyword,
-                       case when m.similarity is null then m.bm25 / best.bm25 / 0.77::float8 * best.nearness
-                           else m.nearness end as vector
-            ) parts
-        ), lifted as (
-            -- A neighbour lifts a memory by what it scores above half the best.
-            select f.*, 0 as lift from fused f where f.thread is null
-            union all
-            select f.*, 0.4::float8 * greatest(0, max(f.own) over beside - (select max(own) / 2 from fused))
-            from fused f where f.thread is not null
-            window beside as (
-                partition by f.thread collate "C" order by f.place
-                range between 2 preceding and 2 following exclude group)
-        ), scored as (
-            select distinct on (1) l.key & 1099511627775 as memory_key,
-                   l.own + l.lift + case when l.by_named then 0.2::float8 else 0 end as score, l.*
-            from lifted l
-            where (l.bm25 + l.borrowed + l.lift > 0 or l.similarity >= least_similarity)
-              and exists (select from measured m where memsteward.is_on_topic(plan, m.matched, m.similarity))
-            order by 1, 2 desc, l.key
-        )
         select (s.memory_key, s.score, jsonb_build_object(
-                   'keyword', round(s.keyword::numeric, 4), 'vector', round(s.vector::numeric, 4),
-                   'neighbours', round((s.score - s.keyword - s.vector)::numeric, 4),
-                   'bm25', round(s.bm25::numeric, 4), 'similarity', round(s.similarity::numeric, 4),
-                   'coverage', round(least(s.matched / asked_worth, 1)::numeric, 4),
-                   'compared', case when s.similarity is not null then compared end,
-                   'terms', array(select t.term from unnest(terms, s.weights) t (term, weight) where t.weight > 0)),
-                s.key >> 40)::memsteward.ranked_memory
-        from (select * from scored s order by s.score desc, s.memory_key desc limit depth) s);
+                   'keyword', round(keyword[i]::numeric, 4), 'vector', round(nearness[i]::numeric, 4),
+                   'neighbours', round((s.score - keyword[i] - nearness[i])::numeric, 4),
+                   'bm25', round(bm25[i]::numeric, 4), 'similarity', round(similarities[i]::numeric, 4),
+                   'coverage', round(least(matched[i] / asked_worth, 1)::numeric, 4),
+                   'compared', case when similarities[i] is not null then compared end,
+                   'terms', array(select terms[n] from generate_subscripts(terms, 1) n where weights[i][n] > 0)),
+                keys[i] >> 40)::memsteward.ranked_memory
+        from (
+            select * from (
+                select distinct on (1) keys[i] & 1099511627775 as memory_key,
+                       own[i] + lifts[i] + case when by_named[i] then 0.2::float8 else 0 end as score, i
+                from generate_subscripts(keys, 1) i
+                where bm25[i] + borrowed[i] + lifts[i] > 0 or similarities[i] >= least_similarity
+                order by 1, 2 desc, keys[i]
+            ) s
+            order by s.score desc, s.memory_key desc limit most
+        ) s);
 end $$;
 
 -- The caller's best `depth` matches, best first. `anon` can call this in SQL, so it takes the caller
@@ -200,13 +243,13 @@ begin
     if plan.cohort_ids is null or query !~ '\S' then
         return '{}';
     end if;
-    ranked := memsteward.score_candidates(plan, 20);
+    ranked := memsteward.score_candidates(plan, 20, greatest(least(depth, 20), 0));
     foreach tier in array '{200,1000}'::integer[] loop
         exit when cardinality(ranked) >= depth or cardinality(ranked) not in (20, 200);
         ranked := ranked || array(
             select (s.key, least(s.score, ranked[cardinality(ranked)].score), s.signals, s.passage)
                 ::memsteward.ranked_memory
-            from unnest(memsteward.score_candidates(plan, tier)) s
+            from unnest(memsteward.score_candidates(plan, tier, tier)) s
             where s.key not in (select r.key from unnest(ranked) r)
             limit tier - cardinality(ranked));
         exit when cardinality(ranked) < tier;

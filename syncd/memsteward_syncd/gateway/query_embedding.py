@@ -52,7 +52,9 @@ class QueryEmbedder:
         # The hub would blame the caller for a zero or NaN vector.
         if not float(vector @ vector) > 0:
             return False
-        arguments.update(embedding=vector.tolist(), embedding_model=self._embedder.model)
+        # The hub keeps half precision, and short numbers are quicker for it to parse.
+        embedding = vector.astype(float).round(5).tolist()
+        arguments.update(embedding=embedding, embedding_model=self._embedder.model)
         return True
 
     def close(self) -> None:
