@@ -17,6 +17,7 @@ COPY --from=build /opt/memsteward /opt/memsteward
 ENV PATH=/opt/memsteward/bin:$PATH \
     HOME=/data \
     MEMSTEWARD_HOME=/data/home \
+    MEMSTEWARD_HIDE_LINK=1 \
     PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /data

@@ -267,7 +267,7 @@ def test_listing_tools_loads_no_model_and_nothing_of_the_daemon(tmp_path):
     assert len(answers[1]["result"]["tools"]) == len(PROFILES["core"])
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "memsteward._mcp.agent" in loaded
-    assert not {"numpy", "onnxruntime", "fastembed", "psycopg", "asyncpg", "apscheduler"} & loaded
+    assert not {"numpy", "onnxruntime", "fastembed", "psycopg", "asyncpg"} & loaded
     of_the_host = {name.split(".")[1] for name in loaded if name.startswith("memsteward_syncd.")}
     assert of_the_host <= {"cli", "home"}
     assert not home.exists()

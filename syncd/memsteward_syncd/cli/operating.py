@@ -32,12 +32,14 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 @contextmanager
 def open_host(*, create: bool = False) -> Iterator["Host"]:
     """Only commands that bring something in may `create` a home: a mistyped one stays unmade."""
+    from memsteward_syncd.home import scratch
     from memsteward_syncd.host import Host
     from memsteward_syncd.hub.connection import HubConnection
 
     home = Home.locate()
     if not create and not home.store.exists():
         raise HostError(f"Nothing is set up in {home.root}. Run `memsteward up` first.")
+    scratch.clear(home)
     with Host(home, hub=HubConnection(home, progress=note)) as host:
         yield host
 

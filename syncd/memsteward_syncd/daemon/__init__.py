@@ -1,1 +1,1 @@
-"""What `memsteward up` runs: the scheduler, the gateway and the console."""
+"""What `memsteward up` runs: the sync, the jobs, the gateway, the console and the metrics."""

@@ -2,20 +2,17 @@
 
 import logging
 import sqlite3
-import threading
-from datetime import timedelta
+import time
 
-from apscheduler.schedulers.base import BaseScheduler
-
-from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 from memsteward_syncd.operations import syncing
+from memsteward_syncd.operations.jobs import STOPPING
 from memsteward_syncd.sync import backoff
 
 log = logging.getLogger(__name__)
 
-EXECUTOR = "sync"
+STALLED_SECONDS = 60
 
 _BUSY_SECONDS = 0.05
 # A poll of the embedded hub costs a millisecond; one of a remote hub is a request on a quota.
@@ -24,40 +21,42 @@ _FAILING_SECONDS = {"embedded": 5.0, "database": 30.0, "supabase": 60.0}
 
 
 class Poller:
-    def __init__(self, host: Host, scheduler: BaseScheduler, stopping: threading.Event) -> None:
+    def __init__(self, host: Host) -> None:
         self._host = host
-        self._scheduler = scheduler
-        self._stopping = stopping
         self._pause = _BUSY_SECONDS
         self._failures = 0
-        self._stuck = False
+        self._failure: str | None = None
+        # When it last got on with its work, or means to start again.
+        self._alive_at = time.monotonic()
 
-    def is_healthy(self) -> bool:
-        return not self._failures and not self._stuck
+    def problems(self) -> list[str]:
+        if (stalled := time.monotonic() - self._alive_at) > STALLED_SECONDS:
+            return [f"Syncing has been stalled for {stalled:.0f} seconds."]
+        return [f"The daemon's last sync failed: {self._failure}"] if self._failure else []
 
-    def schedule(self, seconds: float = 0) -> None:
-        if not self._stopping.is_set():
-            at = clock.now() + timedelta(seconds=seconds)
-            self._scheduler.add_job(self._poll, "date", run_date=at, executor=EXECUTOR, name="sync")
-
-    def _poll(self) -> None:
-        kind = self._host.hub.settings.kind
-        failures = self._failures + 1
-        pause = backoff.delay(self._failures, first=0.5, longest=_FAILING_SECONDS[kind])
+    def __call__(self) -> float:
         try:
-            active = self._sync()
-            self._pause = _BUSY_SECONDS if active else min(self._pause * 1.5, _IDLE_SECONDS[kind])
-            failures, pause = 0, self._pause
+            active, self._failures, self._failure = self._sync(), 0, None
+            idle = _IDLE_SECONDS[self._host.hub.settings.kind]
+            pause = self._pause = _BUSY_SECONDS if active else min(self._pause * 1.5, idle)
         except (HostError, sqlite3.OperationalError, OSError) as error:
-            log.warning("Sync failed: %s", error, extra={"facts": {"failures": failures}})
-        finally:
-            # Also after an error that nobody expected, which the scheduler logs.
-            self._failures = failures
-            self.schedule(pause)
+            self._failures, self._failure = self._failures + 1, str(error)
+            log.warning("Sync failed: %s", error, extra={"facts": {"failures": self._failures}})
+            longest = _FAILING_SECONDS[self._host.hub.settings.kind]
+            pause = backoff.delay(self._failures - 1, first=0.5, longest=longest)
+        except Exception as error:
+            self._failure = f"It ended with {type(error).__name__}."
+            raise
+        self._alive_at = time.monotonic() + pause
+        return pause
+
+    def _is_stopping(self) -> bool:
+        """The step asks this between batches, which shows that it gets on."""
+        self._alive_at = time.monotonic()
+        return STOPPING.is_set()
 
     def _sync(self) -> bool:
-        moved = syncing.sync(self._host, thorough=False, interrupted=self._stopping.is_set)
-        self._stuck = bool(moved.stuck)
+        moved = syncing.sync(self._host, thorough=False, interrupted=self._is_stopping)
         active = bool(moved.pulled or moved.pushed or moved.working_state)
         if active or self._failures:
             log.info("Synced", extra={"facts": {"pulled": moved.pulled, "pushed": moved.pushed}})

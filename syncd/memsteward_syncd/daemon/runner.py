@@ -2,18 +2,17 @@
 
 import logging
 import os
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
-
 from memsteward_syncd.console import serve_console
-from memsteward_syncd.daemon.polling import EXECUTOR, Poller
+from memsteward_syncd.daemon.loops import Alerts, Chores, repeating
+from memsteward_syncd.daemon.metrics import Metrics
+from memsteward_syncd.daemon.polling import Poller
+from memsteward_syncd.daemon.watch import Watch
 from memsteward_syncd.gateway import GatewayServer
 from memsteward_syncd.gateway.server import listen
-from memsteward_syncd.home import Home, clock, presence
+from memsteward_syncd.home import Home, presence
 from memsteward_syncd.home.errors import EmbeddingError
 from memsteward_syncd.home.local import GatewaySettings
 from memsteward_syncd.home.presence import Presence
@@ -21,7 +20,8 @@ from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection
 from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.models.embedding import for_queries
-from memsteward_syncd.operations.jobs import JOBS, STOPPING
+from memsteward_syncd.operations.alerts.notifier import Notifier
+from memsteward_syncd.operations.recovery import restoring, rights
 from memsteward_syncd.operations.serving import anon_key, gateway_app
 from memsteward_syncd.operations.setup import set_up
 
@@ -49,20 +49,29 @@ def serve(
         stack.callback(_stop_embedded_hub, host)
         set_up(host)
         host.steward.policy()
+        rights.mend(host.hub)
+        restoring.finish_interrupted(host)
         host.flush()
         _warm_up(host, progress)
-        stopping, scheduler = threading.Event(), _scheduler()
-        poller = Poller(host, scheduler, stopping)
-        app = gateway_app(host, poller.is_healthy)
+
+        def own_host() -> Host:
+            return stack.enter_context(Host(home, actor="scheduler"))
+
+        poller = Poller(host)
+        watch = Watch(own_host(), poller.problems)
+        metrics = Metrics(own_host(), watch)
+        chores = Chores(own_host(), metrics)
+        alerts = Alerts(Notifier(own_host(), watch.lasting_problems))
+        app = gateway_app(host, watch.is_healthy, metrics.count_request)
         gateway = stack.enter_context(GatewayServer(app, address.host, address.port))
-        sign_in = stack.enter_context(serve_console(home))
         here = Presence(
-            pid=os.getpid(), url=gateway.url, anon_key=anon_key(host), console_url=sign_in
+            pid=os.getpid(),
+            url=gateway.url,
+            anon_key=anon_key(host),
+            console_url=stack.enter_context(serve_console(home)),
+            metrics_url=stack.enter_context(metrics.served()),
         )
-        _schedule_jobs(scheduler, stack.enter_context(Host(home, actor="scheduler")))
-        scheduler.start()
-        stack.callback(_stop, scheduler, stopping)
-        poller.schedule()
+        stack.enter_context(repeating([poller, chores, alerts]))
         presence.announce(home, here)
         yield here
 
@@ -74,34 +83,6 @@ def _warm_up(host: Host, progress: Callable[[str], None]) -> None:
         for_queries(host.embedder).embed_query("ready")
     except EmbeddingError as error:
         log.warning("Searching by keyword alone for now: %s", error)
-
-
-def _scheduler() -> BackgroundScheduler:
-    # One thread each: a Host serves one thread at a time, and no chore holds up the sync.
-    return BackgroundScheduler(
-        executors={"default": ThreadPoolExecutor(1), EXECUTOR: ThreadPoolExecutor(1)},
-        job_defaults={"misfire_grace_time": None, "coalesce": True},
-        timezone="UTC",
-    )
-
-
-def _schedule_jobs(scheduler: BackgroundScheduler, host: Host) -> None:
-    STOPPING.clear()
-    for job in JOBS:
-        scheduler.add_job(
-            job.run,
-            "interval",
-            args=[host],
-            seconds=job.every_seconds,
-            next_run_time=clock.now(),
-            name=job.name,
-        )
-
-
-def _stop(scheduler: BackgroundScheduler, stopping: threading.Event) -> None:
-    stopping.set()
-    STOPPING.set()
-    scheduler.shutdown()
 
 
 def _stop_embedded_hub(host: Host) -> None:

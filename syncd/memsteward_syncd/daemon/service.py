@@ -49,6 +49,8 @@ Description=Memsteward host
 [Service]
 ExecStart=/usr/bin/env {words}
 Environment={_quote(f"MEMSTEWARD_HOME={home.root.absolute()}")}
+# Whoever reads the console's link in the journal would be an operator.
+Environment=MEMSTEWARD_HIDE_LINK=1
 Restart=always
 RestartSec=5
 # Signal the daemon alone: it stops the embedded hub once its own work is safe.

@@ -19,7 +19,7 @@ from memsteward_syncd.gateway.backend import Backend
 from memsteward_syncd.gateway.body import MAX_REQUEST_BYTES
 from memsteward_syncd.gateway.errors import ApiError
 from memsteward_syncd.gateway.query_embedding import QueryEmbedder
-from memsteward_syncd.gateway.rpc import RpcEndpoint, to_response
+from memsteward_syncd.gateway.rpc import Answered, RpcEndpoint, to_response
 from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ def create_app(
     mcp: bool = True,
     max_request_bytes: int = MAX_REQUEST_BYTES,
     limits: Callable[[], ReadLimits] = ReadLimits,
+    answered: Answered | None = None,
 ) -> Starlette:
     """`routes` are served after the gateway's own, and get neither its CORS nor its key check.
 
@@ -57,7 +58,9 @@ def create_app(
     """
     query_embedder = QueryEmbedder(embedder) if embedder else None
     admission = Admission(backend, limits)
-    endpoint = RpcEndpoint(backend, anon_key, query_embedder, max_request_bytes, admission)
+    endpoint = RpcEndpoint(
+        backend, anon_key, query_embedder, max_request_bytes, admission, answered
+    )
 
     async def health(_: Request) -> Response:
         hub = await backend.is_reachable()

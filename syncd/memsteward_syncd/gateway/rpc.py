@@ -2,7 +2,8 @@
 
 import asyncio
 import hmac
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import Any
@@ -23,6 +24,9 @@ _KEYWORD_ONLY = ("x-memsteward-search", "keyword-only")
 _LINGER_SECONDS = 5
 _SLOWED = (401, 429)
 
+# Told each call's function, status and seconds.
+Answered = Callable[[str, int, float], None]
+
 
 class RpcEndpoint:
     def __init__(
@@ -32,21 +36,25 @@ class RpcEndpoint:
         embedder: QueryEmbedder | None,
         max_request_bytes: int,
         admission: Admission,
+        answered: Answered | None,
     ) -> None:
         self._backend = backend
         self._key = key.encode()
         self._embedder = embedder
         self._max_request_bytes = max_request_bytes
         self._admission = admission
+        self._answered = answered
 
     async def respond(self, request: Request) -> ASGIApp:
-        chunks = request.stream()
+        chunks, began = request.stream(), time.perf_counter()
         try:
             reply = await self._reply(request, chunks)
         except ApiError as error:
             reply = error.reply()
         except ClientDisconnect:
             return Response(status_code=400)
+        if self._answered:
+            self._answered(request.path_params["name"], reply.status, time.perf_counter() - began)
         if reply.status < 400:
             return to_response(reply)
         if reply.status in _SLOWED:

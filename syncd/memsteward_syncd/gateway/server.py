@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 from memsteward_syncd.gateway.connections import BoundedProtocol, make_room
 from memsteward_syncd.home.errors import HostError
 
+_OTHER_PORT = "Choose another with --port."
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -44,10 +45,10 @@ class GatewayServer:
         host = _LOOPBACK_OF.get(self.host, self.host)
         return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
-    def bind(self) -> socket.socket:
+    def bind(self, remedy: str = _OTHER_PORT) -> socket.socket:
         """Take the port now, to fail before slower work. `start` does so if nobody has."""
         if self._socket is None:
-            self._socket = listen(self.host, self.port)
+            self._socket = listen(self.host, self.port, remedy)
             self.port = self._socket.getsockname()[1]
         return self._socket
 
@@ -81,7 +82,7 @@ class GatewayServer:
         self.stop()
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, remedy: str = _OTHER_PORT) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     if not 0 <= port <= 65535:
         raise HostError(f"Port {port} is not between 0 and 65535.")
@@ -89,7 +90,5 @@ def listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise HostError(
-                f"Port {port} on {host} is in use. Choose another with --port."
-            ) from None
+            raise HostError(f"Port {port} on {host} is in use. {remedy}") from None
         raise HostError(f"Cannot listen on {host} port {port}: {error.strerror}") from None

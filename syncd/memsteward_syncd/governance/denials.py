@@ -71,6 +71,14 @@ def is_forgotten(store: Store, item_id: str, namespace: str, content: Proposal) 
     )
 
 
+def was_corrected(store: Store, item_id: str, namespace: str, content: Proposal) -> bool:
+    """Whether a correction ever took this text from that memory."""
+    keys = {_Hasher(store, namespace, key).whole(content) for key in denials.hash_keys(store)}
+    return any(
+        it.reason == "corrected" and it.text_key in keys for it in denials.about(store, item_id)
+    )
+
+
 def note_history(store: Store, memory: Memory, history: Sequence[Revision]) -> None:
     """Enter what these consecutive revisions of a memory took away."""
     if history[0].revision == 1 and history[0].status != "active":

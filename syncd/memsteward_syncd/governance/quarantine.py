@@ -41,7 +41,8 @@ def impose(steward: Steward, name: str, since: datetime | None) -> Quarantine:
         )
         agents.save_quarantine(store, quarantine)
         start = since and clock.stamp(since)
-        audit.record(store, "agent.quarantined", steward.actor, agent=name, since=start)
+        facts = {"agent": name, "since": start, "was_revoked": quarantine.was_revoked}
+        audit.record(store, "agent.quarantined", steward.actor, **facts)
         return quarantine
 
 

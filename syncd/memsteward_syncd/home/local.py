@@ -1,4 +1,4 @@
-"""Where the gateway listens, and the secrets that a home makes for itself."""
+"""Where the daemon listens, and the secrets that a home makes for itself."""
 
 import secrets
 from typing import Annotated, ClassVar
@@ -17,6 +17,14 @@ class GatewaySettings(Section):
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8787
+
+
+class MetricsSettings(Section):
+    table: ClassVar[str] = "metrics"
+
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    # 0 takes a free one.
+    port: Annotated[int, Field(ge=0, le=65535)] = 0
 
 
 class LocalSecrets(Section):

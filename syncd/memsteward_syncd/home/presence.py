@@ -17,6 +17,7 @@ class Presence(BaseModel):
     url: str | None = None
     anon_key: str | None = None
     console_url: str | None = None
+    metrics_url: str | None = None
 
 
 def find(home: Home) -> Presence | None:

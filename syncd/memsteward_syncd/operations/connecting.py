@@ -4,11 +4,12 @@ import os
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from memsteward_syncd.domain.proposal import SENSITIVITIES
 from memsteward_syncd.domain.publication import PublishSettings
@@ -102,20 +103,51 @@ def connect(
     _refuse_for_embedded(target, publishing or {})
     if os.environ.get("MEMSTEWARD_DATABASE_URL", "") not in ("", target.database_url):
         raise HostError("MEMSTEWARD_DATABASE_URL would override this connection. Unset it first.")
-    with ExitStack() as hosts:
+    with FileLock(home.lock("connect"), mode=0o600), ExitStack() as hosts:
         new = hosts.enter_context(Host(home, hub=HubConnection(home, target, progress)))
         progress(f"Checking {target.address or 'the embedded hub'} ...")
         hub_id = _check(new, force)
         is_known = hub_id == new.store.meta("hub_id") or target == HubSettings.load(home)
-        old = None
+        old, is_lost = None, False
         if previous := _previous(home, target):
             old = hosts.enter_context(Host(home, hub=HubConnection(home, previous, progress)))
-            old = _drained(old, hub_id, force, progress)
+            is_same, is_lost = _drain(old, hub_id, force, progress)
+            old = None if is_same or is_lost else old
+            if previous.kind == "embedded" and not is_same and EmbeddedHub(home).exists():
+                _abandoned_mark(home).touch(mode=0o600)
         _switch(old, new, _publishing_for(home, is_known).model_copy(update=publishing or {}))
         progress("Filling the hub ...")
         _fill(new)
         if old:
             _retire(old, progress)
+        elif is_lost and _has_abandoned_hub(home):
+            EmbeddedHub(home).destroy()
+
+
+def finish_interrupted(home: Home) -> None:
+    """Drain and remove an embedded hub that a killed `connect` left behind."""
+    if not _has_abandoned_hub(home):
+        return
+    with suppress(Timeout), FileLock(home.lock("connect"), mode=0o600, timeout=0):
+        if not _has_abandoned_hub(home):
+            return
+        with Host(home, hub=HubConnection(home, HubSettings())) as old:
+            hello = old.hub.call("hello", {})
+            if hello["inbox"] or hello["working_state"]["unmirrored"]:
+                with FileLock(home.lock("sync"), mode=0o600):
+                    _take_latecomers(old, Link(old.store, old.hub))
+            _retire(old, lambda _: None)
+        if _has_abandoned_hub(home):
+            raise HostError("The old embedded hub holds proposals. Run `memsteward connect` again.")
+
+
+def _has_abandoned_hub(home: Home) -> bool:
+    return _abandoned_mark(home).exists() and HubSettings.load(home).kind != "embedded"
+
+
+def _abandoned_mark(home: Home) -> Path:
+    """It goes with the embedded hub's folder, and counts once the settings name another hub."""
+    return home.root / "hub" / "abandoned"
 
 
 def _check(new: Host, force: bool) -> str:
@@ -144,8 +176,9 @@ def _previous(home: Home, target: HubSettings) -> HubSettings | None:
     return None
 
 
-def _drained(old: Host, new_hub_id: str, force: bool, progress: Progress) -> Host | None:
-    """None when the old hub needs, or can get, no more care."""
+def _drain(old: Host, new_hub_id: str, force: bool, progress: Progress) -> tuple[bool, bool]:
+    """Whether the old hub is the new one, and whether it could not be drained."""
+    is_same = False
     try:
         # The same id means another route to the same hub, or a restored dump of it.
         is_same = greet(old.store, old.hub)["hub_id"] == new_hub_id
@@ -156,12 +189,12 @@ def _drained(old: Host, new_hub_id: str, force: bool, progress: Progress) -> Hos
     except HostError as error:
         # New credentials for the hub in use: the old ones need not work any more.
         if force or (old.hub.settings.address and old.store.meta("hub_id") == new_hub_id):
-            return None
+            return is_same, True
         raise HostError(
             f"The old hub could not be drained, so nothing was changed. {error} "
             "To leave behind what waits there, add --force."
         ) from None
-    return None if is_same else old
+    return is_same, False
 
 
 def _publishing_for(home: Home, is_known: bool) -> PublishSettings:

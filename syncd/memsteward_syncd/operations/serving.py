@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar, cast
 from memsteward_syncd.domain.limits import ReadLimits
 from memsteward_syncd.gateway import create_app
 from memsteward_syncd.gateway.following import HomeBackend
+from memsteward_syncd.gateway.rpc import Answered
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.local import LocalSecrets
@@ -49,7 +50,9 @@ def anon_key(host: Host) -> str:
     return LocalSecrets.ensure(host.home).anon_key
 
 
-def gateway_app(host: Host, healthy: Callable[[], bool] | None = None) -> "Starlette":
+def gateway_app(
+    host: Host, healthy: Callable[[], bool] | None = None, answered: Answered | None = None
+) -> "Starlette":
     backend = HomeBackend(host.home, LocalSecrets.ensure(host.home).gateway_password)
     embedder = _Followed(host.home, _query_embedder, _query_embedder(host.home))
     return create_app(
@@ -57,5 +60,6 @@ def gateway_app(host: Host, healthy: Callable[[], bool] | None = None) -> "Starl
         anon_key=anon_key(host),
         embedder=cast("Embedder", embedder),
         healthy=healthy,
+        answered=answered,
         limits=_Followed(host.home, ReadLimits.load, ReadLimits()),
     )

@@ -1,5 +1,6 @@
 """How the host is doing."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,10 +9,10 @@ from memsteward_syncd.home import presence
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.local import GatewaySettings, LocalSecrets
 from memsteward_syncd.host import Host
-from memsteward_syncd.operations import word_vectors
+from memsteward_syncd.operations import health, word_vectors
 from memsteward_syncd.store import candidates, memories, outbox
 from memsteward_syncd.store.work import count_held
-from memsteward_syncd.sync import health
+from memsteward_syncd.sync.health import last_sync
 from memsteward_syncd.sync.link import greet
 
 
@@ -21,9 +22,10 @@ class Status:
     problems: list[str]
     daemon: str
     hub: str
-    # Both are None while no daemon serves them.
+    # All three are None while no daemon serves them.
     url: str | None
     console_url: str | None
+    metrics_url: str | None
     anon_key: str
     memories: int
     pending: int
@@ -40,16 +42,14 @@ class Status:
 def status(host: Host) -> Status:
     store = host.store
     inbox, warming = None, []
-    try:
-        hello = greet(store, host.hub)
-        inbox, warming = int(hello["inbox"]), _warming(host, hello)
-        problems = health.problems(store, inbox)
-        host.steward.policy()
-    except HostError as error:
-        problems = [str(error), *health.describe(outbox.stuck(store))]
+    found = health.problems(host)
+    with suppress(HostError):
+        if "hub" not in found:
+            hello = greet(store, host.hub)
+            inbox = int(hello["inbox"])
+            warming = _warming(host, hello)
+    problems = list(dict.fromkeys(cause for causes in found.values() for cause in causes))
     daemon = presence.find(host.home)
-    if daemon and not daemon.url:
-        problems.append("The daemon is still starting.")
     return Status(
         healthy=not problems,
         problems=problems,
@@ -57,13 +57,14 @@ def status(host: Host) -> Status:
         hub=host.hub.settings.kind,
         url=daemon.url if daemon else None,
         console_url=daemon.console_url if daemon else None,
-        anon_key=agent_address(host)[1],
+        metrics_url=daemon.metrics_url if daemon else None,
+        anon_key=_anon_key(host),
         memories=sum(counts["current"] for counts in memories.totals(store).values()),
         pending=candidates.count_waiting(store),
         held_work=count_held(store),
         inbox=inbox,
         outbox=outbox.size(store),
-        last_sync=health.last_sync(store),
+        last_sync=last_sync(store),
         warming=warming,
     )
 
@@ -74,6 +75,14 @@ def _warming(host: Host, hello: dict[str, Any]) -> list[str]:
         "word vectors": word_vectors.is_warming(host, hello),
     }
     return [name for name, is_due in due.items() if is_due]
+
+
+def _anon_key(host: Host) -> str:
+    try:
+        return agent_address(host)[1]
+    except HostError:
+        # The fault in the settings is among the problems.
+        return LocalSecrets.ensure(host.home).anon_key
 
 
 def agent_address(host: Host) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from memsteward_syncd.governance.erasure import SCRUB_PENDING
+from memsteward_syncd.home import scratch
 from memsteward_syncd.host import Host
 from memsteward_syncd.operations.report.files import erase_forgotten
 from memsteward_syncd.sync.step import Moved
@@ -25,6 +26,7 @@ def finish_erasure(host: Host) -> None:
 
         upkeep.erase_forgotten(host.steward)
         erase_forgotten(host.home, store)
+        scratch.clear(host.home)
         store.scrub()
         with store.transaction():
             if store.meta(SCRUB_PENDING) == pending:

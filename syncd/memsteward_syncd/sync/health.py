@@ -46,15 +46,15 @@ def noting_failure(store: Store) -> Iterator[None]:
         raise
 
 
-def problems(store: Store, inbox: int = 0) -> list[str]:
-    """Empty when all is well. `inbox` is the hub's count of unpulled rows."""
+def problems(store: Store, is_waiting: bool = False) -> list[str]:
+    """Empty when all is well. `is_waiting` says that the hub has unpulled rows."""
     found = describe(outbox.stuck(store))
     overdue = clock.now() - _OVERDUE
     last = last_sync(store)
     oldest = outbox.oldest(store, outbox.CHANGES)
-    if (error := store.meta("sync_error")) and (inbox or oldest):
+    if (error := store.meta("sync_error")) and (is_waiting or oldest):
         found.append(f"The last sync failed: {error}")
-    elif inbox and last and last < overdue:
+    elif is_waiting and last and last < overdue:
         found.append("Proposals wait, and nothing has synced for 15 minutes. Run `memsteward up`.")
     elif oldest and oldest < clock.stamp(overdue) and not found:
         found.append("Changes have waited for the hub for 15 minutes. Run `memsteward sync`.")

@@ -14,6 +14,8 @@ INVISIBLE = (
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
 )
 
+_UNSPACED = f"\u0e00-\u0e7f\u3040-\u30ff{HAN}"
+_PLAIN_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _HAN = re.compile(f"[{HAN}]")
 _INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _DROPPED = re.compile(f"[{INVISIBLE}\u0300-\u036f]+")
@@ -87,3 +89,8 @@ def has_han(text: str) -> bool:
 def spell_out_invisible(text: str) -> str:
     """For a reviewer, who has to see what a model would read."""
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plain_words(text: str) -> list[str]:
+    """Without case or punctuation. A character of a script without spaces counts as a word."""
+    return _PLAIN_WORD.findall(unicodedata.normalize("NFKC", text).casefold())

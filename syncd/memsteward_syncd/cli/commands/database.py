@@ -1,5 +1,6 @@
 """The hub's database: its schema and its URL."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -28,10 +29,15 @@ def register(app: typer.Typer) -> None:
 
 
 def migrate(reinstall: Reinstall = False, as_json: JsonFlag = False) -> None:
-    """Install or upgrade the hub's schema. Safe to run again."""
+    """Install or upgrade the hub's schema, and mend its rights. Safe to run again."""
+    from memsteward_syncd.home import Home
     from memsteward_syncd.hub import schema
+    from memsteward_syncd.hub.connection import HubConnection
+    from memsteward_syncd.operations.recovery import rights
 
     changed = schema.migrate(_owner_url(), reinstall=reinstall)
+    with closing(HubConnection(Home.locate())) as hub:
+        changed = changed or rights.mend(hub)
     state = "is now" if changed else "was already"
     emit(
         {"schema_version": schema.SCHEMA_VERSION, "changed": changed},

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsteward_syncd.cli import edits
-from memsteward_syncd.cli.operating import IdArgument, changing, confirm, open_host, publish
+from memsteward_syncd.cli.operating import IdArgument, changing
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit
 from memsteward_syncd.home.errors import UsageError
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (edit, supersede, deprecate, archive, reinstate, rollback, forget):
+    for command in (edit, supersede, deprecate, archive, reinstate, rollback):
         app.command(rich_help_panel=GOVERN)(command)
 
 
@@ -84,26 +84,6 @@ def rollback(memory_id: IdArgument, as_json: JsonFlag = False) -> None:
     with changing() as host:
         memory = lifecycle.rollback(host.steward, memory_id)
     _show(memory, as_json)
-
-
-def forget(
-    item_id: IdArgument,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
-    as_json: JsonFlag = False,
-) -> None:
-    """Erase every revision of a memory, or a candidate, for good. Backups keep their copies."""
-    from memsteward_syncd.governance import erasure
-    from memsteward_syncd.operations import syncing
-
-    with open_host() as host:
-        item_id = erasure.resolve(host.steward, item_id)
-        confirm(f"Erase {item_id} for good?", yes=yes, as_json=as_json)
-        erasure.erase(host.steward, item_id)
-        try:
-            publish(host)
-        finally:
-            syncing.finish_erasure(host)
-    emit({"id": item_id, "forgotten": True}, as_json, f"Forgot {item_id}.")
 
 
 def _show(memory: "Memory", as_json: bool) -> None:

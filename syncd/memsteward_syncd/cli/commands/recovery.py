@@ -79,8 +79,12 @@ def restore(
         _ask(f"Replace the store in {home.root}?", yes, as_json)
     done = restoring.restore(home, file, rewind=rewind)
     kept = f" The store that it replaced is kept as {done.previous}." if done.previous else ""
-    result = {"previous": done.previous, **vars(done.adopted)}
-    return emit(result, as_json, f"Restored {file}.{kept}\n{_describe(done.adopted)}")
+    lines = [f"Restored {file}.{kept}", _describe(done.adopted)]
+    if done.not_rewound:
+        lines.append(f"Restricted or quarantined, and not rewound: {_some(done.not_rewound)}")
+    lines += [f"Warning: {warning}" for warning in done.warnings]
+    result = {name: it for name, it in vars(done).items() if name != "adopted"}
+    return emit(result | vars(done.adopted), as_json, "\n".join(lines))
 
 
 def take_over(yes: YesFlag = False, as_json: JsonFlag = False) -> None:
@@ -102,12 +106,22 @@ def _ask(question: str, yes: bool, as_json: bool) -> None:
 
 
 def _describe(adopted: "Adopted") -> str:
-    labels = {
-        "Memories that were newer in the hub": adopted.memories,
-        "Of those, with a body to check, as the hub had none": adopted.summary_only,
+    counted = {
+        "Memories that had changed since": adopted.memories,
         "Withdrawn since": adopted.withdrawn,
         "Forgotten since": adopted.forgotten,
+    }
+    listed = {
+        "With a body to check, as the hub had none": adopted.summary_only,
+        "Archived or kept on the lost host, and not recovered": adopted.unrecovered,
+        "Changed on both sides, and left in the safer state": adopted.disputed,
         "Waiting candidates whose text is lost": adopted.lost_candidates,
     }
-    lines = [f"{label}: {len(ids)}" for label, ids in labels.items() if ids]
-    return "\n".join(lines) or "The hub held no newer memory."
+    lines = [f"{label}: {len(ids)}" for label, ids in counted.items() if ids]
+    lines += [f"{label}: {_some(ids)}" for label, ids in listed.items() if ids]
+    return "\n".join(lines) or "No memory had changed since."
+
+
+def _some(ids: list[str]) -> str:
+    more = f" and {len(ids) - 5} more, which --json lists" if len(ids) > 5 else ""
+    return ", ".join(ids[:5]) + more

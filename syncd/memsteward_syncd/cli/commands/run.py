@@ -55,6 +55,9 @@ def up(
         )
         start_logging()
         with serve(home, address, note) as here:
+            if here.console_url and os.environ.get("MEMSTEWARD_HIDE_LINK"):
+                link = None if as_json else "(`memsteward status` gives the link)"
+                here = here.model_copy(update={"console_url": link})
             emit(here, as_json, _WELCOME.format(**here.model_dump(), command=own_command()))
             wait()
             note("Stopping ...")
@@ -93,6 +96,7 @@ def status(as_json: JsonFlag = False) -> None:
             "Gateway": now.url or "(run `memsteward up`)",
             "Anon key": now.anon_key,
             "Console": now.console_url or "(run `memsteward up`)",
+            "Metrics": now.metrics_url or "(run `memsteward up`)",
             "Memories": now.memories,
             "To review": now.pending,
             "Held work": now.held_work,

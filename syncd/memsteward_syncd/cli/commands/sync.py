@@ -1,11 +1,12 @@
 """One sync, for cron or by hand."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memsteward_syncd.cli.operating import open_host
-from memsteward_syncd.cli.output import RUN, JsonFlag, emit
+from memsteward_syncd.cli.output import RUN, JsonFlag, emit, note
 from memsteward_syncd.home.errors import HostError
 
 if TYPE_CHECKING:
@@ -23,21 +24,47 @@ def sync(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would move.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Pull, govern and push all that waits now. Exits with 1 if a row is stuck."""
+    """Pull, govern and push all that waits, and run the jobs that are due.
+
+    Exits with 1 if a row is stuck.
+    """
     from memsteward_syncd.operations import syncing
-    from memsteward_syncd.operations.jobs import WORD_VECTORS
+    from memsteward_syncd.operations.recovery import restoring, rights
     from memsteward_syncd.sync.health import describe
 
     with open_host(create=not dry_run) as host:
         if dry_run:
             return _preview(host, repair, as_json)
-        healed, told = _repair(host) if repair else ({}, "")
-        moved = syncing.sync(host)
-        WORD_VECTORS.run(host)
+        try:
+            rights.mend(host.hub)
+            restoring.finish_interrupted(host)
+            healed, told = _repair(host) if repair else ({}, "")
+            moved = syncing.sync(host)
+        finally:
+            # A backup and an alert matter most while the hub is away.
+            failed = _run_jobs(host)
     summary = f"{told}Pulled {moved.pulled}, pushed {moved.pushed}."
     if moved.stuck:
         raise HostError(" ".join([summary, *describe(moved.stuck)]))
-    return emit(vars(moved) | ({"repaired": healed} if repair else {}), as_json, summary)
+    result = vars(moved) | {"failed_jobs": failed} | ({"repaired": healed} if repair else {})
+    return emit(result, as_json, summary)
+
+
+def _run_jobs(host: "Host") -> dict[str, str]:
+    from memsteward_syncd.operations import jobs
+    from memsteward_syncd.operations.alerts.notifier import Notifier
+
+    failed = jobs.run_all(host)
+    # What the jobs proposed. A failure stays queued, and health shows it.
+    with suppress(HostError):
+        host.flush()
+    try:
+        Notifier(host).notify()
+    except HostError as error:
+        failed["webhook"] = str(error)
+    for name, cause in failed.items():
+        note(f"Warning: the {name} job failed: {cause}")
+    return failed
 
 
 def _repair(host: "Host") -> tuple[dict[str, int], str]:

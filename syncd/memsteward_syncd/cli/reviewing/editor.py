@@ -3,18 +3,16 @@
 import os
 import shlex
 import subprocess
-import tempfile
-from pathlib import Path
 
-from memsteward_syncd.home import Home
+from memsteward_syncd.home import Home, scratch
 from memsteward_syncd.home.errors import HostError
 
 
 def edit_text(home: Home, text: str) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     # A folder of its own takes the editor's swap and backup files away with it.
-    with tempfile.TemporaryDirectory(dir=home.folder("run")) as folder:
-        path = Path(folder) / "memory.md"
+    with scratch.folder(home) as folder:
+        path = folder / "memory.md"
         path.write_bytes(text.encode())
         try:
             subprocess.run([*shlex.split(editor), str(path)], check=True)

@@ -18,7 +18,7 @@ class CurationSettings(Section):
     open_items: int = Field(default=20, ge=0, le=1_000_000)
     # 0 turns either off.
     unused_days: Days = 90
-    read_log_days: Days = 90
+    read_log_days: Days = Field(default_factory=lambda given: max(90, given.get("unused_days", 0)))
 
     @model_validator(mode="after")
     def _use_can_be_told(self) -> Self:

@@ -1,25 +1,24 @@
-"""Brings an older or empty store up to what the hub knows, inside one transaction.
+"""Brings an older or empty store up to what a witness knows, inside one transaction.
 
-The hub's audit chain says what happened since the store left off; the hub's rows say how each
-thing stands now. Where both sides changed the same thing, the hub's state wins.
+The witness's audit chain says what happened since the store left off; its rows say how each thing
+stands now. Where both sides changed the same thing, or a row lags, the safer state wins.
 """
 
-import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from memsteward_syncd.domain.excerpts import summary_of, title_of
 from memsteward_syncd.domain.proposal import Finding, Proposal
-from memsteward_syncd.domain.records import ANONYMOUS, Agent, Candidate, Memory, Namespace
-from memsteward_syncd.governance import cards, decisions, erasure, review, revisions
+from memsteward_syncd.domain.records import ANONYMOUS, Candidate, Memory, Revision
+from memsteward_syncd.governance import cards, decisions, erasure, review, revisions, working_state
+from memsteward_syncd.governance.denials import catch_up
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
-from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.hub.transports import Transport
-from memsteward_syncd.operations.recovery.drift import hub_tombstones
-from memsteward_syncd.store import agents, audit, candidates, memories
-from memsteward_syncd.store.database import Store
+from memsteward_syncd.operations.recovery import access
+from memsteward_syncd.operations.recovery.news import News, compare_chains
+from memsteward_syncd.operations.recovery.witnesses import Seen, Witness
+from memsteward_syncd.store import audit, candidates, denials, memories, outbox, work
 
 # A body can have 200,000 characters.
 _MEMORIES_PER_CALL = 50
@@ -35,148 +34,120 @@ class Adopted:
     withdrawn: list[str] = field(default_factory=list)
     forgotten: list[str] = field(default_factory=list)
     lost_candidates: list[str] = field(default_factory=list)
+    # Archived, or too sensitive for the hub, and not in this store.
+    unrecovered: list[str] = field(default_factory=list)
+    # Memories and agents that both sides changed. They are withdrawn, or have the lesser rights.
+    disputed: list[str] = field(default_factory=list)
+
+    def __add__(self, later: "Adopted") -> "Adopted":
+        return Adopted(
+            **{
+                name: [*dict.fromkeys(ids + getattr(later, name))]
+                for name, ids in vars(self).items()
+            }
+        )
 
 
-@dataclass
-class _News:
-    """The last word of the hub's chain on each thing that the store has not heard of."""
-
-    revisions: dict[str, int] = field(default_factory=dict)
-    candidates: dict[str, audit.Event] = field(default_factory=dict)
-    agents: dict[str, dict[str, Any]] = field(default_factory=dict)
-    namespaces: set[str] = field(default_factory=set)
-    # Events are pushed ahead of rows, so the hub may lack the tombstones of these.
-    forgotten: list[str] = field(default_factory=list)
-    # For each successor, the memory that it replaced.
-    replaced: dict[str, str] = field(default_factory=dict)
-    released: set[str] = field(default_factory=set)
-
-    def hear(self, event: audit.Event) -> None:
-        topic = event["action"].split(".")[0]
-        if event["memory_id"] and event["revision"]:
-            self.revisions[event["memory_id"]] = event["revision"]
-        if event["action"] == "memory.superseded":
-            self.replaced[event["detail"]["superseded_by"]] = event["memory_id"]
-        if event["action"] == "agent.released":
-            self.released.add(event["detail"]["agent"])
-        if event["action"] == "memory.forgotten":
-            self.forgotten.append(event["memory_id"])
-        elif topic == "candidate":
-            self.candidates[event["candidate_id"]] = event
-        elif topic == "agent":
-            self.agents.setdefault(event["detail"]["agent"], {}).update(event["detail"])
-        elif topic == "namespace":
-            self.namespaces.add(event["namespace"])
-
-
-def adopt(steward: Steward, hub: Transport) -> Adopted:
+def adopt(steward: Steward, witness: Witness, *, join: bool = True) -> Adopted:
+    """Without `join` the witness is of another line, and can only change what the store has."""
     store, adopted = steward.store, Adopted()
-    news = _join_chains(store, hub)
-    _adopt_roster(store, hub.call("roster", {}), news)
-    for memory_id in (*hub_tombstones(hub), *news.forgotten):
+    catch_up(store)
+    denials.merge(store, *witness.ledger())
+    theirs, own = compare_chains(store, witness, join=join)
+    adopted.disputed += access.adopt_roster(steward, witness, theirs, own, join=join)
+    _adopt_erasures(steward, witness, theirs, adopted)
+    changed = [
+        it
+        for it in theirs.revisions
+        if not memories.is_forgotten(store, it) and (join or memories.get(store, it))
+    ]
+    for start in range(0, len(changed), _MEMORIES_PER_CALL):
+        ids = changed[start : start + _MEMORIES_PER_CALL]
+        seen = witness.memories(ids, store)
+        for memory_id in ids:
+            if join and (it := seen.get(memory_id)) and it.history is not None:
+                _copy_memory(steward, it, adopted)
+            else:
+                _adopt_memory(steward, memory_id, seen.get(memory_id), (theirs, own), adopted)
+    access.adopt_quarantines(store, witness, theirs, own, join=join)
+    for event in theirs.candidates.values():
+        if join:
+            _adopt_candidate(steward, event, adopted)
+    if own.revisions or own.agents or own.namespaces:
+        # What only this store did may never have gone to this hub.
+        outbox.enqueue_all(store, "namespace", "agent", "memory", "vector")
+    return adopted
+
+
+def _adopt_erasures(steward: Steward, witness: Witness, theirs: News, adopted: Adopted) -> None:
+    store = steward.store
+    for memory_id in (*witness.tombstones(), *theirs.forgotten):
         if not memories.is_forgotten(store, memory_id):
             if memories.get(store, memory_id) or candidates.get(store, memory_id):
                 adopted.forgotten.append(memory_id)
             erasure.erase(steward, memory_id)
-    changed = [it for it in news.revisions if not memories.is_forgotten(store, it)]
-    for start in range(0, len(changed), _MEMORIES_PER_CALL):
-        ids = changed[start : start + _MEMORIES_PER_CALL]
-        rows = {row["id"]: row for row in hub.call("memories", {"ids": ids})}
-        for memory_id in ids:
-            _adopt_memory(steward, memory_id, rows.get(memory_id), news, adopted)
-    for event in news.candidates.values():
-        _adopt_candidate(steward, event, adopted)
-    return adopted
+    for event_id in theirs.dropped_work:
+        if work.get(store, event_id):
+            working_state.drop(steward, event_id)
 
 
-def _join_chains(store: Store, hub: Transport) -> _News:
-    """Take over the hub's events, and append after them those that only the store has."""
-    news, own_events = _News(), None
-    for event in _hub_events(hub):
-        if own_events is None:
-            if audit.contains(store, audit.Head(event["seq"], event["hash"])):
-                continue
-            own_events = audit.after(store, event["seq"] - 1, -1)
-            audit.drop_after(store, event["seq"] - 1)
-        audit.append(store, event | {"detail": json.dumps(event["detail"], sort_keys=True)})
-        news.hear(event)
-    for event in own_events or ():
-        detail = event.pop("detail") | {"first_recorded_at": event["at"]}
-        audit.record(store, event.pop("action"), event.pop("actor"), **event | detail)
-    if fault := audit.first_fault(store):
-        raise HostError(f"The hub's audit chain cannot be joined to the store's. {fault}")
-    return news
-
-
-def _hub_events(hub: Transport) -> Iterator[audit.Event]:
-    after = 0
-    while page := hub.call("audit", {"after": after, "limit": 2_000}):
-        yield from page
-        after = page[-1]["seq"]
-
-
-def _adopt_roster(store: Store, roster: dict[str, Any], news: _News) -> None:
-    for row in roster["namespaces"]:
-        if row["name"] in news.namespaces:
-            agents.save_namespace(store, Namespace(name=row["name"], open=row["open"]))
-    for row in roster["agents"]:
-        if told := news.agents.get(row["name"]):
-            known = agents.get(store, row["name"])
-            revoked_at = (known and known.revoked_at) or clock.now()
-            state = {**dict(known or {}), **told, **row}
-            state["revoked_at"] = revoked_at if row["revoked"] else None
-            agents.save(store, Agent.model_validate(state))
-    for name in news.released:
-        agents.end_quarantine(store, name)
+def _copy_memory(steward: Steward, seen: Seen, adopted: Adopted) -> None:
+    """From a store that went on where this one left off, with each revision."""
+    memory, known = seen.memory, memories.get(steward.store, seen.memory.id)
+    after = known.revision if known else 0
+    if memory.revision > after:
+        _create(steward, memory, [it for it in seen.history or () if it.revision > after])
+        (adopted.withdrawn if memory.status == "archived" else adopted.memories).append(memory.id)
 
 
 def _adopt_memory(
-    steward: Steward, memory_id: str, row: dict[str, Any] | None, news: _News, adopted: Adopted
+    steward: Steward, memory_id: str, seen: Seen | None, news: tuple[News, News], adopted: Adopted
 ) -> None:
-    known = memories.get(steward.store, memory_id)
-    revision = max(news.revisions[memory_id], known.revision + 1 if known else 1)
-    if row is None:
+    (theirs, own), known = news, memories.get(steward.store, memory_id)
+    revision = max(theirs.revisions[memory_id], known.revision + 1 if known else 1)
+    if seen is None:
         # It was archived, or made too sensitive for the hub. Either way it must not return.
-        if known and known.status != "archived":
+        if known is None:
+            adopted.unrecovered.append(memory_id)
+        elif known.status != "archived":
             revisions.revise(steward, known, "adopted", status="archived", revision=revision + 1)
             adopted.withdrawn.append(memory_id)
         return
-    replaced_id = news.replaced.get(memory_id)
+    memory, replaced_id = seen.memory, theirs.replaced.get(memory_id)
     supersedes = replaced_id or (known.content.supersedes if known else None)
-    state = {
-        "revision": revision,
-        "status": row["status"],
-        "superseded_by": row["superseded_by"],
-        "replaced_id": replaced_id,
-        "content": _content(steward, row | {"supersedes": supersedes}, known),
+    content = revisions.changed(memory.content, {"supersedes": supersedes})
+    state: dict[str, Any] = {
+        "status": memory.status,
+        "superseded_by": memory.superseded_by,
+        "content": content,
     }
+    # The host was stopped between pushing a change's event and its row.
+    is_behind = memory.revision < theirs.revisions[memory_id]
+    if is_behind or (known and memory_id in own.revisions and _differs(known, state)):
+        state["status"], revision = "archived", revision + 1
+        adopted.disputed.append(memory_id)
+    state |= {"revision": revision, "replaced_id": replaced_id}
     if known:
         revisions.revise(steward, known, "adopted", **state)
     else:
-        facts = {"change": "adopted", "actor": steward.actor, "at": row["updated_at"]}
-        memory = revisions.create(steward, Memory.model_validate(row | facts | state))
-        if memory.status == "active":
-            steward.store.neighbours.put(
-                memory.id, memory.namespace, memory.content.body, None, None
-            )
-    adopted.memories.append(memory_id)
-    if row["body"] is None:
+        _create(steward, memory.model_copy(update=state | {"actor": steward.actor}), [])
+    (adopted.withdrawn if state["status"] == "archived" else adopted.memories).append(memory_id)
+    if seen.summary_only:
         adopted.summary_only.append(memory_id)
 
 
-def _content(steward: Steward, row: dict[str, Any], known: Memory | None) -> Proposal:
-    waiting = candidates.get(steward.store, row["id"])
-    older = known.content if known else waiting.content if waiting else None
-    body = row["body"] or (older.body if older and summary_of(older) == row["summary"] else None)
-    fields = {name: row.get(name) for name in Proposal.model_fields}
-    bare = Proposal.model_validate(
-        fields | {"body": body or row["summary"], "title": None, "summary": None}
-    )
-    # A title or summary that follows from the body should go on following it.
-    derived = {"title": title_of(bare), "summary": summary_of(bare)}
-    return revisions.changed(
-        bare, {name: row[name] for name in derived if row[name] != derived[name]}
-    )
+def _differs(known: Memory, state: dict[str, Any]) -> bool:
+    def shown(status: str, content: Proposal) -> tuple[object, ...]:
+        fields = content.model_dump(exclude={"title", "summary", "supersedes"})
+        return status, fields, title_of(content), summary_of(content)
+
+    return shown(known.status, known.content) != shown(state["status"], state["content"])
+
+
+def _create(steward: Steward, memory: Memory, earlier: Sequence[Revision]) -> None:
+    revisions.create(steward, memory, earlier)
+    if memory.status == "active":
+        steward.store.neighbours.put(memory.id, memory.namespace, memory.content.body, None, None)
 
 
 def _adopt_candidate(steward: Steward, event: audit.Event, adopted: Adopted) -> None:

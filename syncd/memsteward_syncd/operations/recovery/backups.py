@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import sqlite3
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from memsteward_syncd.home import Home, clock
+from memsteward_syncd.home import Home, clock, scratch
 from memsteward_syncd.home.config import Section
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
@@ -51,7 +50,8 @@ def create(home: Home, store: Store, target: Path | None = None, *, label: str =
         raise HostError(f"{target} exists. Choose another name.")
     if not target.parent.is_dir():
         raise HostError(f"{target.parent} is not a folder.")
-    with _scratch(target.parent) as copy:
+    with scratch.folder(home) as folder:
+        copy = Home(folder)
         store.copy_to(copy.store)
         _check_store(copy.store, "The store")
         for file in (home.config, home.policy):
@@ -64,21 +64,24 @@ def create(home: Home, store: Store, target: Path | None = None, *, label: str =
         )
         draft = copy.root / "backup.zip"
         draft.touch(mode=0o600)
-        with draft.open("wb") as stream:
-            with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr(_MANIFEST, manifest.model_dump_json(indent=2))
-                for file in files:
-                    archive.write(file, file.name)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(_MANIFEST, manifest.model_dump_json(indent=2))
+            for file in files:
+                archive.write(file, file.name)
+        _deliver(draft, target)
     return target
+
+
+def kept(home: Home) -> list[Path]:
+    """The copies of the store in the home's backups folder."""
+    return sorted(path for end in ("zip", "db") for path in home.root.glob(f"backups/*.{end}"))
 
 
 @contextmanager
 def unpacked(home: Home, backup: Path) -> Iterator[Home]:
     """A backup's files, verified, in a folder that lasts as long as the block."""
-    with _scratch(home.folder("backups")) as copy:
+    with scratch.folder(home) as folder:
+        copy = Home(folder)
         try:
             with zipfile.ZipFile(backup) as archive:
                 _unpack(archive, copy, backup)
@@ -91,20 +94,40 @@ def unpacked(home: Home, backup: Path) -> Iterator[Home]:
 def back_up_if_due(host: Host) -> Path | None:
     """The scheduled backup. Retention removes only scheduled ones, and only after a success."""
     settings = BackupSettings.load(host.home)
-    first_events = audit.after(host.store, 0, 1)
-    if not settings.every_hours or not first_events:
+    started = audit.started_at(host.store)
+    if not settings.every_hours or not started:
         return None
-    earlier = sorted((host.home.root / "backups").glob(f"{_SCHEDULED}-{'[0-9]' * 8}T*Z.zip"))
-    if earlier:
-        last = datetime.fromtimestamp(earlier[-1].stat().st_mtime, UTC)
-    else:
-        last = datetime.fromisoformat(first_events[0]["at"])
-    if clock.now() - last < timedelta(hours=settings.every_hours):
+    scheduled = (host.home.root / "backups").glob(f"{_SCHEDULED}-{'[0-9]' * 8}T*Z.zip")
+    now, period = clock.now(), timedelta(hours=settings.every_hours)
+    # One from the future was made under a wrong clock, and counts as the oldest.
+    present = f"{_SCHEDULED}-{now:{_TIME_IN_NAME}}"
+    earlier = sorted(scheduled, key=lambda path: (path.stem <= present, path))
+    last = _made_at(earlier[-1]) if earlier else datetime.fromisoformat(started)
+    if kept(host.home) and timedelta(0) <= now - last < period:
         return None
     made = create(host.home, host.store, label=_SCHEDULED)
+    # The file system's clock need not be this one.
+    os.utime(made, (now.timestamp(), now.timestamp()))
     for old in [*earlier, made][: -settings.keep]:
         old.unlink()
     return made
+
+
+def _made_at(backup: Path) -> datetime:
+    return datetime.fromtimestamp(backup.stat().st_mtime, UTC)
+
+
+def _deliver(draft: Path, target: Path) -> None:
+    """The target may be on another disk."""
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        partial.touch(mode=0o600)
+        shutil.move(draft, partial)
+        with partial.open("rb") as stream:
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _unpack(archive: zipfile.ZipFile, copy: Home, backup: Path) -> None:
@@ -140,13 +163,3 @@ def _members(home: Home) -> tuple[Path, ...]:
 def _sha256(file: Path) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-@contextmanager
-def _scratch(parent: Path) -> Iterator[Home]:
-    # A killed backup leaves its folder behind, with a whole copy of the store in it.
-    for left in parent.glob(".memsteward-backup-*"):
-        if clock.now().timestamp() - left.stat().st_mtime > timedelta(hours=12).total_seconds():
-            shutil.rmtree(left, ignore_errors=True)
-    with tempfile.TemporaryDirectory(dir=parent, prefix=".memsteward-backup-") as folder:
-        yield Home(Path(folder))

@@ -2,22 +2,22 @@
 
 import re
 import shlex
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 
+from memsteward_syncd.home import presence
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
+from memsteward_syncd.operations import health
 from memsteward_syncd.operations.recovery import drift
 from memsteward_syncd.store import candidates, outbox
-from memsteward_syncd.sync import health
 from memsteward_syncd.sync.anchoring import check_chain
 from memsteward_syncd.sync.link import greet
 
 _RESTORE = "Run `memsteward restore` with a file from the home's backups folder."
 _OWN_FILES = ("store.db*", "*.toml", "hub", "run", "backups", "backups/*", "reports", "reports/*")
-_SPARE_BYTES = 100_000_000
+_AGAIN = "Mend that, then run `memsteward doctor` again."
+_SYNC = "Remove the cause, then run `memsteward sync`."
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,30 @@ class _FailedError(HostError):
 
 
 def examine(host: Host) -> Iterator[Check]:
-    on_host = {
-        "file modes": _file_modes,
-        "store": _store,
-        "policy": _policy,
-        "model": _model,
-        "audit chain": _audit_chain,
-    }
-    for name, check in on_host.items():
-        yield _run(name, check, host)
+    """What `status` checks, and what takes too long for it."""
+    problems = health.problems(host)
+
+    def shared(name: str, well: str, remedy: str = _AGAIN) -> Check:
+        causes = problems.get(name)
+        return Check(name, False, " ".join(causes), remedy) if causes else Check(name, True, well)
+
+    yield _run("file modes", _file_modes, host)
+    yield _run("store", _store, host)
+    yield shared("disk", "It has room.", "Free some disk space.")
+    yield shared("settings", "All are known and valid.")
+    yield shared("policy", "It is valid.")
+    yield _run("model", _model, host)
+    yield _run("audit chain", _audit_chain, host)
+    yield shared("jobs", "None is failing.", _SYNC)
+    yield shared("webhook", "No message is overdue.")
+    yield shared("daemon", "It is syncing." if presence.find(host.home) else "None is running.")
     yield (schema := _run("hub schema", _schema, host))
     if schema.ok:
-        in_hub = {"pgvector": _pgvector, "access": _access, "backlog": _backlog, "drift": _drift}
-        for name, check in in_hub.items():
-            yield _run(name, check, host)
+        yield _run("pgvector", _pgvector, host)
+        yield shared("access", "anon and authenticated have what agents need, and no more.")
+        queued, pending = outbox.size(host.store), candidates.count_waiting(host.store)
+        yield shared("backlog", f"Outbox {queued}, to review {pending}.", _SYNC)
+        yield _run("drift", _drift, host)
 
 
 def _run(name: str, check: Callable[[Host], str], host: Host) -> Check:
@@ -57,7 +67,7 @@ def _run(name: str, check: Callable[[Host], str], host: Host) -> Check:
     except _FailedError as error:
         return Check(name, False, str(error), error.remedy)
     except HostError as error:
-        return Check(name, False, str(error), "Mend that, then run `memsteward doctor` again.")
+        return Check(name, False, str(error), _AGAIN)
 
 
 def _file_modes(host: Host) -> str:
@@ -72,16 +82,8 @@ def _file_modes(host: Host) -> str:
 def _store(host: Host) -> str:
     if verdict := host.store.damage(thorough=False):
         raise _FailedError(f"SQLite finds damage: {verdict}", _RESTORE)
-    size, free = host.home.store.stat().st_size, shutil.disk_usage(host.home.root).free
-    if free < 2 * size + _SPARE_BYTES:
-        detail = f"Only {free // 10**6} MB are free; `backup` needs twice the store's size."
-        raise _FailedError(detail, "Free some disk space.")
+    size = host.home.store.stat().st_size
     return f"Format version {host.store.format_version}, {size / 10**6:.1f} MB."
-
-
-def _policy(host: Host) -> str:
-    host.steward.policy()
-    return "It is valid."
 
 
 def _model(host: Host) -> str:
@@ -112,25 +114,6 @@ def _pgvector(host: Host) -> str:
         remedy = "Upgrade pgvector on the server, then run: alter extension vector update;"
         raise _FailedError(f"pgvector {state['pgvector']} is older than 0.8.", remedy)
     return f"{state['pgvector']}, on Postgres {state['postgres']}."
-
-
-def _access(host: Host) -> str:
-    if faults := host.hub.call("probe_access", {}):
-        remedy = "Run `memsteward db migrate --reinstall`, or the output of `memsteward db sql`."
-        raise _FailedError(f"{'; '.join(faults)}.", remedy)
-    return "anon and authenticated have what agents need, and no more."
-
-
-def _backlog(host: Host) -> str:
-    hello = host.hub.call("hello", {})
-    problems = health.problems(host.store, hello["inbox"])
-    waited = timedelta(seconds=host.hub.call("inbox_age", {})["seconds"])
-    if waited > timedelta(minutes=15):
-        problems.append(f"A proposal has waited for {waited // timedelta(minutes=1)} minutes.")
-    if problems:
-        raise _FailedError(" ".join(problems), "Remove the cause, then run `memsteward sync`.")
-    queued, pending = outbox.size(host.store), candidates.count_waiting(host.store)
-    return f"Inbox {hello['inbox']}, outbox {queued}, to review {pending}."
 
 
 def _drift(host: Host) -> str:

@@ -12,7 +12,7 @@ from filelock import FileLock
 from memsteward_syncd.home import clock
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.transports import Transport
-from memsteward_syncd.store import agents, audit, memories, outbox, tombstones
+from memsteward_syncd.store import agents, audit, denials, memories, outbox, tombstones
 from memsteward_syncd.sync import documents
 from memsteward_syncd.sync.documents import Document
 from memsteward_syncd.sync.link import Link, greet
@@ -39,6 +39,7 @@ class Drift:
     namespaces: list[str] = field(default_factory=list)
     indexes: bool = False
     audit: bool = False
+    denials: bool = False
     newest_version: int = 0
 
     def counts(self) -> dict[str, int]:
@@ -60,14 +61,16 @@ class Drift:
             "namespaces": "namespaces that differ: {}",
             "indexes": "its search indexes are damaged",
             "audit": "audit events are missing or edited",
+            "denials": "its record of what was taken away is incomplete",
         }
         return "; ".join(phrases[name].format(size) for name, size in self.counts().items())
 
 
 def find(host: Host) -> Drift:
     greet(host.store, host.hub)
+    pushed = denials.count_pushed(host.store)
     state = host.hub.call("inspect", {})
-    drift = Drift(indexes=not state["indexes_are_sound"])
+    drift = Drift(indexes=not state["indexes_are_sound"], denials=state["denials"] < pushed)
     drift.audit = not state["audit_is_whole"] or _audit_was_edited(host)
     # Taken a page at a time, so that no push is half done and none waits long.
     lock = FileLock(host.home.lock("sync"), mode=0o600)
@@ -102,6 +105,8 @@ def repair(host: Host) -> Drift:
             outbox.enqueue(store, "namespace", name)
         if drift.indexes:
             link.call("clear_indexes")
+        if drift.denials:
+            denials.owe_all(store)
         if drift.audit:
             _refill_audit(link)
         if drift.counts():

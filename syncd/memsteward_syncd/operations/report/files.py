@@ -1,13 +1,13 @@
 """The reports in the home's `reports/` folder: DATE.json, and DATE.md made from it."""
 
 import logging
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 from filelock import FileLock
 from pydantic import ValidationError
 
-from memsteward_syncd.home import Home, write_private
+from memsteward_syncd.home import Home, clock, write_private
 from memsteward_syncd.home.errors import HostError, NotFoundError
 from memsteward_syncd.operations.report.model import Decision, Entry, Report
 from memsteward_syncd.operations.report.rendering import render
@@ -35,6 +35,13 @@ def load(home: Home, day: date) -> Report:
         raise NotFoundError(f"No report of {day} is stored. {known}") from None
     except ValidationError:
         raise HostError(f"{path} is damaged, or from a newer Memsteward.") from None
+
+
+def latest(home: Home) -> date | None:
+    """The newest, but for any that a wrong clock dated ahead."""
+    tomorrow = str(clock.now().date() + timedelta(days=1))
+    days = [it.stem for it in _folder(home).glob(f"{_DATE}.json") if it.stem <= tomorrow]
+    return date.fromisoformat(max(days)) if days else None
 
 
 def save(home: Home, day: date, report: Report, settings: ReportSettings) -> None:

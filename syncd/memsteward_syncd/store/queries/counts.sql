@@ -32,3 +32,27 @@ SELECT count(*) FILTER (WHERE status = 'approved') AS remembered,
           WHERE forgotten_at > :since AND forgotten_at <= :until) AS withdrawn
 FROM candidates
 WHERE action = 'add' AND decided_at > :since AND decided_at <= :until;
+
+-- name: overdue
+SELECT namespace, count(*), max(coalesce(deferred_until, submitted_at)) FROM candidates
+WHERE status = 'pending' AND coalesce(deferred_until, submitted_at) < :before
+GROUP BY namespace ORDER BY 2 DESC;
+
+-- name: backlog
+SELECT namespace, count(*), min(coalesce(deferred_until, submitted_at)) FROM candidates
+WHERE status = 'pending' GROUP BY namespace;
+
+-- name: decisions
+SELECT namespace, substr(action, length('candidate.') + 1),
+       CASE WHEN actor = 'policy' THEN 'policy' ELSE 'person' END, count(*)
+FROM audit
+WHERE seq > :after AND seq <= :last
+  AND action IN ('candidate.approved', 'candidate.rejected', 'candidate.folded', 'candidate.held')
+GROUP BY 1, 2, 3;
+
+-- name: rules
+-- A held candidate's findings come again with a person's decision, and count once.
+SELECT rule.value, count(*) FROM audit, json_each(audit.detail, '$.rules') AS rule
+WHERE seq > :after AND seq <= :last AND action GLOB 'candidate.*'
+  AND (actor = 'policy' OR action = 'candidate.held')
+GROUP BY 1;

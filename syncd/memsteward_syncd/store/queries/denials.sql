@@ -5,13 +5,16 @@ VALUES (:text_key, :item_id, :revision, :reason, :marks);
 -- name: exist
 SELECT 1 FROM denials LIMIT 1;
 
--- name: count
-SELECT count(*) FROM denials;
+-- name: count_pushed
+SELECT count(*) FROM denials WHERE NOT owed;
 
 -- name: touching
 SELECT * FROM denials
 WHERE text_key = :text_key OR item_id IN (:item_id, :target_id)
    OR id IN (SELECT denial_id FROM json_each(:marks) JOIN denial_marks ON mark = value);
+
+-- name: about
+SELECT * FROM denials WHERE item_id = :item_id;
 
 -- name: forgot
 SELECT 1 FROM denials WHERE text_key = :text_key AND reason = 'forgotten';

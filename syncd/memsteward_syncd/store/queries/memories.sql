@@ -102,3 +102,15 @@ SELECT id FROM memories WHERE namespace = :namespace AND status != 'archived' OR
 
 -- name: ids_between
 SELECT id FROM memories WHERE id > :after AND id <= :last;
+
+-- name: bodies
+-- Of every revision, and of each candidate that is not a memory.
+SELECT memory_id, json_extract(content, '$.body') FROM revisions
+WHERE :ids IS NULL OR memory_id IN (SELECT value FROM json_each(:ids))
+UNION ALL
+SELECT id, json_extract(content, '$.body') FROM candidates
+WHERE content IS NOT NULL AND status <> 'approved' AND action = 'add'
+  AND (:ids IS NULL OR id IN (SELECT value FROM json_each(:ids)));
+
+-- name: revisions
+SELECT id, revision FROM memories;

@@ -14,3 +14,13 @@ ORDER BY last_at DESC;
 
 -- name: prune
 DELETE FROM served WHERE at < :before;
+
+-- name: count
+SELECT count(*) FROM served;
+
+-- name: keep_first_and_last
+DELETE FROM served WHERE (memory_id, at, read_id) IN (
+    SELECT memory_id, at, read_id
+    FROM (SELECT *, lag(at) OVER reader AS earlier, lead(at) OVER reader AS later FROM served
+          WINDOW reader AS (PARTITION BY memory_id, agent, revision ORDER BY at))
+    WHERE earlier IS NOT NULL AND later IS NOT NULL);

@@ -1,0 +1,1 @@
+"""The outgoing webhook: the daily report, items that wait too long, and changes of health."""
