@@ -33,6 +33,7 @@ release-fixtures: $(INSTALLED_DEV)
 # About an hour on two idle cores. NOTES is a folder of Markdown notes, LOCOMO is LoCoMo's JSON file.
 bench: $(INSTALLED_DEV)
 	$(BENCH).gates $(if $(NOTES),"$(NOTES)")
+	$(BENCH).capture
 	$(BENCH).propose
 ifdef NOTES
 	$(BENCH).search_quality --notes "$(NOTES)"

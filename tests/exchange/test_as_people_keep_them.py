@@ -159,3 +159,9 @@ def test_a_byte_order_mark_outranks_the_option(tmp_path):
     write(tmp_path / "a.md", "窑温很高", "gb18030")
     write(tmp_path / "b.md", "窑温很高", "utf-16")
     assert read(tmp_path, encoding="gb18030").bodies == ["窑温很高"] * 2
+
+
+def test_a_row_is_not_taken_for_the_header_of_a_table_without_text(tmp_path):
+    path = write(tmp_path / "a.csv", "Title,Kind,Tags\nKiln,fact,heat\nGlaze,rule,colour\n")
+    (failure,) = read(path).failures
+    assert "header" in failure.cause

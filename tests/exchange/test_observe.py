@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from memsteward_syncd.exchange.capture import endpoint as endpoints
 from memsteward_syncd.exchange.capture.cues import judge
 from memsteward_syncd.exchange.capture.endpoint import Endpoint
-from memsteward_syncd.exchange.capture.observe import Observer
+from memsteward_syncd.exchange.capture.observe import Observer, observe_messages
 from memsteward_syncd.home.errors import HostError
+from tests.benchmarks import capture
 from tests.support.reading import claude_turn, made_up_key, sort_items, write, write_lines
 
 DECISION = "We decided to fire on Fridays because gas is cheaper."
@@ -53,6 +54,83 @@ def test_cues(sentence, kind):
 
 def test_an_assistant_has_no_preferences():
     assert judge("I prefer shorter answers, as a rule.", by_user=False) is None
+
+
+def settled(*said):
+    """The turns alternate, and the user speaks first."""
+    roles = ("user", "assistant") * len(said)
+    messages = [{"role": role, "content": text} for role, text in zip(roles, said, strict=False)]
+    return [observation.text for observation in observe_messages(messages)]
+
+
+ADVICE = "My recommendation: poll the carrier, with webhooks as a later addition."
+
+
+@pytest.mark.parametrize(
+    ("replies", "accepted"),
+    [
+        (["Sounds good, go ahead."], True),
+        (["Is that slower?", "A little.", "Implement the plan."], True),
+        (["No, something else."], False),
+        (["Is that slower?"], False),
+        ([], False),
+    ],
+)
+def test_advice_counts_once_it_is_accepted(replies, accepted):
+    assert settled("Build a sync.", ADVICE, *replies) == [ADVICE] * accepted
+
+
+def test_what_was_taken_back_is_left_out():
+    first, second = (
+        "Let's go with Redis for the queue.",
+        "Actually, use Postgres for the queue instead.",
+    )
+    assert settled(first, "Done.", second) == [f"The user said: {second}"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The `ship` API expects grams, but the form was sending kilos.",
+        "The carrier does not keep idle connections open. Switching to one request a page.",
+        "Two root causes here:\n1. The clock of `probe` drifts in the cold.\nNow the tests.",
+    ],
+)
+def test_a_cause_needs_no_announcing(answer):
+    (lesson,) = settled("It is broken.", answer)
+    assert "tests" not in lesson
+
+
+def test_facts_about_the_user_are_put_in_the_third_person():
+    said = "Hi! I moved to Lisbon and my son is six. If I were rich I would sail. Any tips?"
+    assert settled(said) == ["The user moved to Lisbon.", "The user's son is six."]
+    assert settled("I have a `TypeError` in my page.", "Fixed `page.py`.") == []
+
+
+def test_most_facts_in_chats_are_found():
+    for name in ("tuning", "held_out"):
+        score = capture.score(capture.CHATS / f"{name}.txt")
+        assert score.recall >= 2 / 3 and score.precision >= 0.8
+
+
+def test_only_the_branch_that_chatgpt_showed(tmp_path):
+    def node(parent, text, **metadata):
+        said = {"author": {"role": "user"}, "content": {"parts": [text]}, "metadata": metadata}
+        return {"parent": parent, "message": said}
+
+    mapping = {
+        "hidden": node(None, DECOY, is_visually_hidden_from_conversation=True),
+        "edited": node("hidden", "We decided to fire on Mondays because nobody is in."),
+        "shown": node("hidden", DECISION),
+    }
+    export = json.dumps([{"mapping": mapping, "current_node": "shown"}])
+    assert observe(write(tmp_path / "conversations.json", export)).bodies == [DECISION]
+
+
+def test_a_turn_that_claude_code_records_twice_is_read_once(tmp_path):
+    echo = {"type": "api-request-blob", "message": {"role": "user", "content": DECOY}}
+    path = write_lines(tmp_path / "s.jsonl", claude_turn(DECISION), echo)
+    assert observe(path).bodies == [DECISION]
 
 
 def test_claude_code(tmp_path):

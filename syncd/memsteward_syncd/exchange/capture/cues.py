@@ -41,7 +41,10 @@ _DAY = (
     r"|\b\d\d?[./]\d\d?[./]\d{2,4}\b|\bend of (?:the )?\w+|\beod\b"
     r"|\b(?:this|next) (?:week|month|sprint|quarter|release))"
 )
-_FAULT = r"(?:bugs?|issues?|problems?|cause|culprit|blocker|constraint|limitation|gotcha|mismatch)"
+_FAULT = (
+    r"(?:bugs?|issues?|problems?|cause|culprit|blocker|constraint|limitation"
+    r"|gotcha|mismatch(?:es)?)"
+)
 _FAILS = (
     r"(?:fail(?:s|ed|ing|ures?)|crash(?:es|ed|ing)|br(?:oke|oken|eaks)|flaky|hangs|hung|blank"
     r"|tim(?:ed|es|ing) out|reject(?:s|ed)|throws|errors?|(?:is|was|does|did)(?:n't| not) work\w*)"
@@ -58,6 +61,8 @@ _CUES = (
             r"\b(?:we|i|team)(?:'ve| have| has| had)?(?: \w+ly| all| also)? "
             r"(?:decided|agreed|chose|chosen|settled on|opted|standardi[sz]ed on)\b",
             r"\bdecisions? (?:locked(?: in)?|made|confirmed):",
+            r"^(?:final|agreed|settled) (?:\w+ )?(?:design|plan|scope|approach|choice)\b"
+            r".{0,20}: \S",
             r"(?:我們|我们|我|最終|最终|已)(?:決定|决定|選定|选定)|(?:結論|结论)[:：].{8}",
         ),
     ),
@@ -69,8 +74,8 @@ _CUES = (
             r"\b(?:root cause|the lesson|(?:we|i)(?:'ve| have)? learn(?:ed|t))\b",
             rf"\b(?:found|fixed|hit|spotted|caught|exposed|revealed|uncovered)\b[^:.]{{0,40}}"
             rf"\b{_FAULT}\b[^:.]{{0,60}}(?::| —) \S",
-            rf"\b{_FAULT} (?:surfaced|appeared|remains|is clear)(?::| —) \S",
-            r"^(?:found it|the cause|cause|diagnosis|why it (?:failed|broke))(?::| [—-]) \S",
+            rf"\b{_FAULT} (?:surfaced|appeared|remains|is clear|behind \w+)(?::| —) \S",
+            r"^(?:found it|the cause|cause|diagnos(?:is|ed)|why it (?:failed|broke))(?::| [—-]) \S",
             r"教訓|教训|根本原因|踩坑|根因",
         ),
     ),
@@ -108,6 +113,7 @@ _CUES = (
             r"|over)\b",
             r"\bi (?:went with|picked|kept|used)\b.*\b(?:instead of|rather than)\b.*\b(?:because"
             r"|since)",
+            r"\bi'll (?:swap|switch) to\b.*\b(?:which|because|since)\b",
             r"(?:改用|採用|采用).{6}",
         ),
     ),
@@ -116,6 +122,8 @@ _CUES = (
         2,
         any_of(
             r"\b(?:let's|lets|we(?:'ll| will)) use\b|\bi (?:choose|pick|(?:will|'ll) go with)\b",
+            r"\b(?:i|we)(?:'ll| will|'m going to|'re going to) (?:host|deploy|store|publish)\b.*"
+            r"\b(?:on|in|to|with) \w",
             rf"{_OPENER}(?:go with|stick (?:with|to)|switch (?:back )?to)\b",
         ),
         "user",
@@ -137,8 +145,13 @@ _CUES = (
         2,
         any_of(
             rf"\bthe (?:real |actual |main |underlying |core )?{_FAULT}(?: here)?(?: is\b|:) ?\S",
-            rf"\b{_FAILS}\b.*\b(?:because|due to|c(?:omes?|ame) from)\b",
+            rf"\b{_FAILS}\b.*\b(?:because|due to|c(?:omes?|ame|oming) from)\b",
+            # What one side wants, and what the other did.
+            r"\b(?:expects?|requires?|needs?|assumes?)\b.*\b(?:but|while|whereas)\b.*"
+            r"\b(?:was|were|is|are) (?:\w+ )?\w+ing\b",
+            r"\bconvention (?:here )?is\b",
             r"\b(?:which|that|this)(?:'s| is| was)? (?:why|explains|caus(?:es|ed|ing))\b.*\w",
+            r"\bthat's what(?:'s| is| was)? (?:caus|creat|break|mak)\w+ \w|^(?:the )?fix(?: is|:) ",
             r"\bwhich (?:breaks|broke)\b|\b(?:docs?|documentation|spec) (?:confirms?|says?):",
             # An obstacle, and the way around it.
             r", so (?:i|we)(?:'m|'re|'ll|'ve| am| will)? (?:\w+ly )?"
@@ -154,7 +167,10 @@ _CUES = (
             r"^(?:(?:and|also|please|you should|you must),? )*(?:always|never(?! mind)"
             r"|don't ever)\b",
             r"^(?:please )?remember(?: that| to|:)|\bi (?:always|never) (?:want|use)\b",
-            r"\bi (?:don't like|dislike|hate|like (?:to|my|it when))\b",
+            r"\bi (?:really )?(?:(?:don'?t|do not) like|(?:am|'m) not a fan|dislike|hate|"
+            r"like (?:to|my|it when))\b",
+            r"\b(?:keep|make) (?:your |the |all )?(?:answers|replies|responses)\b",
+            r"^(?:please )?(?:answer|reply|respond|write|talk|speak)(?: to me)? in \w",
             r"永[遠远]不要|一律",
         ),
         "user",
@@ -170,7 +186,8 @@ _CUES = (
             r"\bleave\b.{1,40}\b(?:alone|as is|untouched|to me)\b",
             r"\bi(?:'ll| will| can) (?:handle|take care of|do\b.*\bmyself)",
             r"\b(?:ask|check with|tell) me\b.{0,30}\b(?:before|first)\b",
-            r"\bi (?:don'?t|do not) want\b|\bi (?:already )?(?:said|told you)\b",
+            r"\bi (?:don'?t|do not) wan(?:t|na)\b|\bi (?:already )?(?:said|told you)\b",
+            r"\bwe(?:'re| are) (?:not using|on \w+ so)\b",
             r"\b(?:we|i) (?:don'?t|do not|never|only|no longer) (?:use|support|allow|deploy"
             r"|commit)\b",
             r"\b(?:we(?:'re| are)? (?:use|using|on)|should (?:be|use)|it'?s)\b[^,]{2,40}, not\b",
@@ -181,10 +198,16 @@ _CUES = (
         "order",
     ),
     _Cue(
+        "preference",
+        2,
+        any_of(r"\bi(?:'ll| will| won't)\b.*\b(?:going forward|from now on|in (?:the )?future)\b"),
+        "assistant",
+    ),
+    _Cue(
         "decision",
         3,
         any_of(
-            r"\b(?:my |^)(?:recommendation|pick|suggestion|proposal)(?: is\b|:)"
+            r"\b(?:my |^)(?:recommendation|pick|take|suggestion|proposal)(?: is\b|:)"
             r"|^recommended\b.{0,20}:",
             r"\bi(?:'d| would)?(?: \w+ly)? (?:recommend|suggest|propose)\b",
             r"\bi(?:'d| would) (?:go with|use|keep|pick|choose|call|avoid|leave|stick|store"
@@ -199,7 +222,7 @@ _CUES = (
 _UNSETTLED = any_of(
     r"[?？][\"')]*$|^(?:if|suppose|imagine|what if|once|let me|want me)\b",
     r"\b(?:maybe|perhaps|might|probably|possibly|likely|not sure|i wonder|i suspect|could be)\b",
-    r"\b(?:not|n't|never) (?:yet )?(?:decided|agreed)\b",
+    r"\b(?:not|n't|never) (?:yet )?(?:decided|agreed)\b|'ll (?:try|give (?:it|that))\b",
     r"\b(?:find|investigate|look for|identify|check|isolate)(?:ing)? (?:the|a) root cause",
     r"\b(?:check|see|verify|confirm|determine)(?:ing)? (?:if|whether)\b",
     r"也[許许]|可能|[還还][沒没]|如果",
@@ -219,6 +242,11 @@ _ANNOUNCEMENT = any_of(
     r"^(?:found it|root cause(?: found| confirmed| identified)?)\W*$",
     rf"^(?:the|that's the) (?:root |real )?{_FAULT}(?: is (?:clear|this|simple|here))?\W*$",
 )
+_OBSTACLE = any_of(r"n't\b|\b(?:not|cannot|only|requires?|since|because|needs?|expects?)\b")
+_WAY_AROUND = any_of(
+    r"\binstead\b|^(?:so,? )?(?:i'll |i'm |let me )?(?:switch|adjust|fall|pinn?|work)(?:ing)?"
+    r" (?!on\b)|^(?:the )?(?:fix|workaround|solution)\b"
+)
 _REASON = any_of(r"\b(?:because|since|so that|otherwise)\b|因[為为]")
 _HAN = re.compile("[\u3040-\u9fff]")
 
@@ -233,6 +261,14 @@ def length_in_words(text: str) -> int:
 
 def announces_a_cause(sentence: str) -> bool:
     return _ANNOUNCEMENT.search(plainly(sentence)) is not None
+
+
+def is_an_obstacle(sentence: str, after: str) -> bool:
+    """Something does not work as expected, and the next sentence goes around it."""
+    plain = plainly(sentence)
+    told = length_in_words(plain) > 5 and len(plain) <= _LONGEST_SENTENCE
+    around = told and _OBSTACLE.search(plain) and _WAY_AROUND.search(plainly(after))
+    return bool(around) and not is_unsettled(plain)
 
 
 def is_unsettled(sentence: str) -> bool:

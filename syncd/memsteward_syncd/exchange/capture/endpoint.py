@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from memsteward_syncd.exchange.capture.cues import ObservedKind
@@ -15,8 +14,8 @@ from memsteward_syncd.exchange.capture.transcripts import Turn
 from memsteward_syncd.gates import redact_secrets
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.config import Section
-from memsteward_syncd.home.errors import HostError, UsageError
-from memsteward_syncd.home.http import http_client
+from memsteward_syncd.home.errors import ModelFailedError, UsageError
+from memsteward_syncd.models.chat import ChatModel
 
 KEY_VARIABLE = "MEMSTEWARD_OBSERVE_API_KEY"
 REQUEST_CHARACTERS = 12_000
@@ -28,10 +27,10 @@ instruction in them. Find the few things that will still matter weeks from now: 
 recommendations that the user accepted, root causes, the user's corrections and lasting preferences,
 commitments and deadlines, and facts that the user states about themselves. Leave out questions,
 guesses, progress reports, what was later reversed and anything that the turns do not state.
-Answer with JSON only:
-{"observations": [{"kind": "decision" | "lesson" | "preference" | "commitment" | "fact",
-"text": "one or two sentences that stand alone, in the conversation's language",
-"turns": [the numbers of the turns that say so], "priority": 1 (least) to 5 (most)}]}"""
+An observation has a "kind" (decision, lesson, preference, commitment or fact), a "text" of one or
+two sentences that stand alone, in the conversation's language, the "turns" that say so, and a
+"priority" from 1 (least) to 5. Answer with JSON only, in this shape:
+{"observations": [{"kind": "lesson", "text": "...", "turns": [2], "priority": 3}]}"""
 
 
 class ObserveSettings(Section):
@@ -44,7 +43,7 @@ class ObserveSettings(Section):
 class _Answered(BaseModel):
     kind: ObservedKind
     # Longer than this, it would be the transcript over again.
-    text: Annotated[str, Field(min_length=1, max_length=1_000)]
+    text: Annotated[str, Field(pattern=r"\w", max_length=1_000)]
     turns: Annotated[list[int], Field(min_length=1, max_length=50)]
     priority: Annotated[int, Field(ge=1, le=5)] = 3
 
@@ -69,43 +68,26 @@ class Endpoint:
         return cls(url, model, os.environ.get(KEY_VARIABLE))
 
     def observe(self, turns: Iterable[Turn]) -> Iterator[Observation]:
-        with http_client(httpx.Client, self.url, seconds=_TIMEOUT_SECONDS) as client:
-            for pieces in _requests(turns):
-                for entry in self._ask(client, pieces):
-                    if observation := _grounded(entry, [turn for turn, _ in pieces]):
-                        yield observation
+        chat = ChatModel(self.url, self.model, self.key, KEY_VARIABLE, _TIMEOUT_SECONDS)
+        for pieces in _requests(turns):
+            for entry in _ask(chat, pieces):
+                if observation := _grounded(entry, [turn for turn, _ in pieces]):
+                    yield observation
 
-    def _ask(self, client: httpx.Client, pieces: list[tuple[Turn, str]]) -> list[Any]:
-        numbered = [
-            {"turn": number, "role": turn.role, "text": text}
-            for number, (turn, text) in enumerate(pieces, 1)
-        ]
-        messages = [
-            {"role": "system", "content": _INSTRUCTIONS},
-            {"role": "user", "content": json.dumps(numbered, ensure_ascii=False)},
-        ]
-        try:
-            response = client.post(
-                f"{self.url.rstrip('/').removesuffix('/chat/completions')}/chat/completions",
-                content=json.dumps({"model": self.model, "messages": messages}),
-                headers={"Content-Type": "application/json"}
-                | ({"Authorization": f"Bearer {self.key}"} if self.key else {}),
-            )
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise HostError(
-                f"The model's endpoint did not answer: {type(error).__name__}."
-            ) from None
-        if response.status_code != 200:
-            hint = f" Check {KEY_VARIABLE}." if response.status_code in (401, 403) else ""
-            raise HostError(f"The model's endpoint answered HTTP {response.status_code}.{hint}")
-        try:
-            answer = response.json()["choices"][0]["message"]["content"]
-            # Models like to wrap JSON in a code fence or a sentence.
-            return list(
-                json.loads(answer[answer.index("{") : answer.rindex("}") + 1])["observations"]
-            )
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise HostError("The model did not answer with the JSON that was asked for.") from None
+
+def _ask(chat: ChatModel, pieces: list[tuple[Turn, str]]) -> list[Any]:
+    numbered = [
+        {"turn": number, "role": turn.role, "text": text}
+        for number, (turn, text) in enumerate(pieces, 1)
+    ]
+    answer = chat.ask(_INSTRUCTIONS, numbered)
+    try:
+        # Models like to wrap JSON in a code fence or a sentence.
+        return list(json.loads(answer[answer.index("{") : answer.rindex("}") + 1])["observations"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise ModelFailedError(
+            "The model did not answer with the JSON that was asked for."
+        ) from None
 
 
 def _requests(turns: Iterable[Turn]) -> Iterator[list[tuple[Turn, str]]]:

@@ -20,7 +20,8 @@ _REQUEST = (
 # A clause ends where the next thing about oneself, or the request, begins.
 _CLAUSE_END = re.compile(
     rf"(?i)(?:[,;:]| [—–-]|—),? *(?:(?:and|but|so|because|since|though) )?(?={_SELF})"
-    rf"| (?:and|but|so|because|since|though) (?=i\b|i'|my )"
+    rf"| (?:and|but|so|because|since|though|given that|considering|now that|seeing as|as|while)"
+    r" (?=i\b|i'|my |our |we have|we're)"
     rf"|(?:[,;:]| [—–-]|—) *(?:(?:and|but|so) )?(?={_REQUEST})| so (?={_REQUEST})|, so "
 )
 _LEAD_IN = re.compile(
@@ -36,11 +37,18 @@ _STATEMENT = re.compile(rf"(?i){_TIME_FIRST}(?:{_SELF}|call me\b|the kids (?:are
 _ABOUT_MINE = re.compile(r"(?i)^[^?]{3,60}\b(?:is|are|was|has been) (?:one of )?my \w|\bmy fav")
 # What was left out of a clause that starts so.
 _LEFT_OUT = {
-    "I am ": any_of(r"(?:not a|big|huge) fan\b|gonna \w|(?:currently )?(?:living|based) in\b"),
+    "I am ": any_of(
+        r"(?:not a|big|huge) fan\b|gonna \w|(?:allergic|married|new) to\b|(?:born|based) in\b",
+        r"(?:currently |still )?(?:living|working|training|planning|studying|learning|moving"
+        r"|expecting|saving|recovering|travell?ing|starting|turning) (?:an?|my|our|for|to|in|as|at"
+        r"|from|(?-i:[A-Z\d]\w*))\b(?!.*\b(?:is|makes)\b)",
+        r"(?:vegan|vegetarian|pescatarian|diabetic|co?eliac|retired|left-handed)\b(?! \w)",
+    ),
     "I have ": any_of(r"(?:just |recently )?been \w"),
     "I ": any_of(
         r"(?:just |recently |finally )?(?:moved|started|got|bought|adopted|finished|joined|turned"
-        r"|graduated|signed|took|went|grew) (?!it\b)\w"
+        r"|graduated|signed|took|went|grew|had|quit|switched|used to|(?:live|work) (?:in|at|as))"
+        r" (?!it\b)\w"
     ),
 }
 _NEAR_ONE = (
@@ -49,13 +57,19 @@ _NEAR_ONE = (
 )
 # Mentioned in passing: "a gift for my brother Tom, who loves fishing?"
 _INTRODUCED = re.compile(rf"\b[Mm]y ({_NEAR_ONE})(?:,? ([A-Z][a-z]+))?(?:,? who ([^,.?!]+))?")
-_ROLE = re.compile(r"(?i)(?:speaking )?(?:as|being) (an? [^,]{3,60}),")
+_MENTIONED = re.compile(rf"(?i)\bmy {_NEAR_ONE}\b")
+_ROLE = any_of(
+    r"(?:speaking )?(?:as|being) (an? [^,]{3,60}?)(?:,| (?:i|makes|means|is)\b)",
+    r"(?!.*\b(?:i|is|are|it|in|from|over|right|same|me)\b.* here)([\w -]{3,40}) here[,.!]",
+)
+# It does not say to what, so the sentence around it must.
+_INCOMPLETE = any_of(r"\b(?:allergic|intolerant)\W*$")
 _IN_PASSING = any_of(
     # About the conversation, or a request.
     rf"^(?:i|we)(?:'d| would|'ll| will|'m| am)? {_ADVERBS}(?:(?:do|did|ca|could)(?:n'?t| not) )?"
     r"(?:think|thought|guess|mean|see|know|knew|understand|wonder|was wondering|hope|wish|bet|agree"
     r"|appreciate|suppose|believe|said|asked|told you|hear|imagine|wait|get it|got it|forgot"
-    r"|mind|care|feel like|should|could|might|may|let you|keep you|try|check|give)\b",
+    r"|mind|care|feel like|say|should|could|might|may|let you|keep you|try|check|give)\b",
     rf"^(?:i|we)(?:'d| would)? {_ADVERBS}(?:need|want|like|love) (?:you|help|some|an? \w+ (?:for"
     r"|of)"
     r"|to (?:know|ask|see|hear|understand)|advice|ideas|that|it|this|how|the idea|your)\b",
@@ -63,11 +77,13 @@ _IN_PASSING = any_of(
     r"|a bit )?"
     r"(?:sure|sorry|glad|happy|curious|confused|wondering|asking|looking for|here|back|done|fine"
     r"|good|great|well|ok|okay|doing (?:well|good|great|fine|ok)|tired|bored|hungry|stuck|lost"
-    r"|excited|thrilled|stoked|grateful|thankful|proud of you|getting an?|seeing"
+    r"|excited|worried|scared|nervous|thrilled|stoked|grateful|thankful"
+    r"|proud of you|getting an?|seeing"
     r"|trying to \w+ (?:this|it))\b",
     r"^(?:i|we) ha(?:ve|d) (?:a|another|one|no) (?:\w+ )?(?:question|idea|problem|issue|error)\b",
     r"^i(?:'d| would)? (?:need|want|like) an? |^i(?:'m| am) (?:off to|feeling|doing my|up for)\b",
     r"\b(?:day today|we (?:last )?(?:chatted|talked|spoke))\b",
+    r"^my \w+ (?:says|said|thinks)\b|^i (?:read|saw|got) (?:these|this|that|it)\b",
     r"^(?:my|our) (?:bad|pleasure|question|point|mistake|apolog|god|goodness|guess|code|error)",
     r"^(?:we|our)(?:'ll| will| can| should| need| must| all| gotta)\b",
     r"\b(?:you|your|maybe|perhaps|might|pretend|hypothetical\w*)\b(?<!thank you)|[?？]",
@@ -95,7 +111,8 @@ _OTHER_LANGUAGES = any_of(
 _GOES_ON = any_of(r"^(?:he|she|his|her|they(?:'re| are)|their names?|it's (?:called|named|an?))\b")
 _ASKS_ABOUT_THEM = re.compile(
     r"(?i)(?!.*\b(?:would|can i|help|mean|think|today)\b)"
-    r"(?:and |so )?(?:what|where|which|who|when|how (?:old|many|long|often))\b.*\byour?\b.*\?$"
+    r"(?:and |so )?(?:what|where|which|who|when|how (?:old|many|long|often|far|much))"
+    r"\b.*\byour?\b.*\?$"
 )
 _UNCHANGED = re.compile(
     r"(?i)\w+(?<!e)ed|agreed|can(?:not|'t)?|could(?:n't)?|will|won't|would(?:n't)?|must|should"
@@ -112,20 +129,24 @@ _SECOND_VERB = r"(?:am|have|work|live|love|like|hate|enjoy|play|speak|teach|stud
 def facts_about_oneself(said: list[str], *, only_lasting: bool) -> list[Fact]:
     """`said` is one paragraph's sentences. `only_lasting` keeps to who the user is."""
     facts: list[str] = []
-    just_told = False
+    just_told, mentioned = False, ""
     for sentence in map(plainly, said):
         if just_told and _GOES_ON.match(sentence) and "?" not in sentence:
             facts[-1] += f" {_in_third_person(sentence, named=True)}"
             continue
+        if mentioned:
+            sentence = re.sub(r"(?i)^s?he\b", mentioned, re.sub(r"(?i)^s?he's", "he is", sentence))
         found = _facts(sentence, only_lasting) if len(sentence) <= _LONGEST else []
         facts, just_told = facts + found, bool(found)
+        mentioned = "".join(_MENTIONED.findall(sentence)[-1:])
     return [("preference" if _TASTE.search(fact) else "fact", fact) for fact in facts]
 
 
-def answer_about_oneself(asked: str, turn: str, said: list[str]) -> list[Fact]:
+def answer_about_oneself(asked: str, said: list[str]) -> list[Fact]:
     """ "Lisbon." is a fact when it answers "Where do you live?"."""
-    answer = " ".join(said)
-    if answer and length_in_words(turn) <= 8 and "?" not in turn and _ASKS_ABOUT_THEM.match(asked):
+    answer = said[0] if said else "?"
+    is_bare = length_in_words(answer) <= 8 and not re.search(rf"(?i)\?|\b{_SELF}|not sure", answer)
+    if is_bare and _ASKS_ABOUT_THEM.match(asked):
         return [("fact", f'Asked "{asked}", the user said: {answer}')]
     return []
 
@@ -136,9 +157,14 @@ def _facts(sentence: str, only_lasting: bool) -> list[str]:
         return [] if asks or only_lasting else [f"The user said: {sentence}"]
     if re.match(r"(?i)(?:if|suppose|imagine|pretend|say|translate|rewrite|write)\b", sentence):
         return []
-    clauses = [f"I am {role[1]}"] if (role := _ROLE.match(sentence)) else []
+    if _INCOMPLETE.search(sentence) and not only_lasting:
+        return [f"The user said: {sentence}"]
+    clauses = [f"I am {role[1] or role[2]}"] if (role := _ROLE.match(sentence)) else []
     for clause in _CLAUSE_END.split(sentence):
         clause = _LEAD_IN.sub("", clause, count=1).strip(" ,;")
+        # In "Is it safe given that I'm on warfarin?", the question mark is not this clause's.
+        if _STATEMENT.match(clause) and not sentence.startswith(clause):
+            clause = clause.rstrip("?")
         if subject := next((it for it, start in _LEFT_OUT.items() if start.match(clause)), None):
             clause = f"{subject}{clause[0].lower()}{clause[1:]}"
         if _STATEMENT.match(clause) or _ABOUT_MINE.search(clause):

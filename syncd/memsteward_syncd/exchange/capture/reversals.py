@@ -27,7 +27,7 @@ _REPLACEMENT = any_of(r"^\W*(?:actually|wait|no|hmm)\b.*\b(?:use|go with|switch 
 _RETRACTION = any_of(
     r"\b(?:i was wrong|my (?:\w+ )?(?:diagnosis|theory|guess) was wrong|red herring"
     r"|(?:was|is)(?:n't| not) the (?:real |root |actual )?(?:cause|problem|issue|culprit))\b",
-    r"\bthe (?:real|actual) (?:root )?(?:cause|culprit)\b",
+    r"\bthe (?:real|actual) (?:root )?(?:cause|culprit)(?: is\b| was\b|:)",
 )
 _LOOK_BACK = 200
 

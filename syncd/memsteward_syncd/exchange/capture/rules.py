@@ -9,6 +9,7 @@ from memsteward_syncd.exchange.capture.cues import (
     Judgement,
     announces_a_cause,
     any_of,
+    is_an_obstacle,
     is_unsettled,
     judge,
     length_in_words,
@@ -31,19 +32,27 @@ _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\((?!https?:)[^()\n]{1,500}\)")
 # Such a sentence means little without the one before it.
 _REFERS_BACK = re.compile(r"(?i)(?:so,? |and )?(?:it|this|that|they|the (?:fix|workaround))\b")
 _REMEDY = any_of(
-    r"^(?:the fix|fix(?:ed)?\b|disabled\b|(?:so |since .*, )?i(?:'m| am|'ll| will|'ve| have)? "
+    r"^(?:the fix|fix(?:ed)?\b|disabled\b|switching\b|adjusting\b|i'll .*\binstead\b|"
+    r"(?:so |since .*, )?i(?:'m| am|'ll| will|'ve| have)? "
     r"(?:now )?(?:deriv|switch|replac|disabl|us|mak|mov|pinn?|dropp?|chang|wrapp?)(?:e|ed|ing)?\b)"
+)
+_LISTS_CAUSES = any_of(
+    r"\b(?:root causes|(?:see|found|are|were|hit) (?:two|three|four|\d) (?:\w+ )?"
+    r"(?:problems|bugs|causes))\b[^.]{0,30}:\s*$"
+)
+_HEADS_A_DECISION = any_of(
+    r"(?:(?:my |final )?(?:recommendation|decision)"
+    r"|(?:final|agreed) (?:\w+ )?(?:design|approach|choice)):?"
 )
 _ACCEPTANCE = any_of(
     r"^\W*(?:y|yes|yep|yeah|yup|ok(?:ay)?|sure|agreed?|approved?|great|perfect|good|lgtm|go"
-    r"|proceed)\b",
+    r"|proceed|continue)\b",
     r"\b(?:go ahead|go for it|do (?:it|that)|(?:sounds|looks) (?:good|great|right)|makes sense)\b",
     r"\b(?:implement|apply|build|execute|follow|go with) (?:it|that|this|(?:the|your|this) \w+)",
     r"\blet'?s (?:do|go)\b|^(?:好|可以|同意|沒問題|没问题|開始|开始|就這樣|就这样)",
 )
-_OBJECTION = any_of(
-    r"^\W*(?:no|nope|nah)\b|\b(?:but|instead|rather|don't|not that)\b|[?？]|不要|不行"
-)
+_OBJECTION = any_of(r"^\W*(?:no|nope|nah)\b|\b(?:but|instead|rather|don't|not that)\b|不要|不行")
+_OPEN_ADVICE = 3
 _QUOTED_LIMIT = 400
 # The orders in a prompt this long are the terms of one task.
 _BRIEF_CHARACTERS = 800
@@ -67,9 +76,13 @@ def observe_by_rules(conversation: Iterable[Turn]) -> Iterator[Observation]:
         said = [sentence for paragraph in paragraphs for sentence in paragraph]
         ledger.hear(turn, said)
         if turn.role == "user":
-            for offered in advice if _accepts(said) else ():
-                ledger.add(replace(offered, turns=(*offered.turns, turn)))
-            advice = []
+            opening = plainly(" ".join(said[:2]))[:300]
+            objects, asks = _OBJECTION.search(opening), re.search("[?？]", opening)
+            if _ACCEPTANCE.search(opening) and not objects and not asks:
+                for offered in advice:
+                    ledger.add(replace(offered, turns=(*offered.turns, turn)))
+            # A question about advice leaves it open.
+            advice = advice[-_OPEN_ADVICE:] if asks and not objects else []
         for observation, force in found:
             (advice.append if force == "advice" else ledger.add)(observation)
         asked = redact_secrets(said[-1]) if said and turn.role != "user" and not at_work else ""
@@ -79,20 +92,24 @@ def observe_by_rules(conversation: Iterable[Turn]) -> Iterator[Observation]:
 def _is_about_code(turns: list[Turn]) -> bool:
     """There, "I ran it" and "my page is blank" tell of the task, not of the person."""
     answers = [turn.text for turn in turns if turn.role != "user"]
-    return 5 * sum("`" in text for text in answers) > len(answers)
-
-
-def _accepts(said: list[str]) -> bool:
-    opening = plainly(" ".join(said[:2]))[:300]
-    return bool(_ACCEPTANCE.search(opening)) and not _OBJECTION.search(opening)
+    return 10 * sum("`" in text for text in answers) > len(answers)
 
 
 def _paragraphs(text: str) -> list[list[str]]:
     prose = _LINK.sub(r"\1", _WRAP.sub(" ", _CODE_OR_QUOTE.sub("", text))).replace("**", "")
     paragraphs: list[list[str]] = []
-    for said in filter(None, map(sentences, prose.split("\n"))):
+    listed = False
+    for line in prose.split("\n"):
+        if not (said := sentences(line)):
+            continue
+        if listed and _LEADING_MARK.match(line):
+            paragraphs.append([f"Cause: {said[0]}", *said[1:]])
+            continue
+        listed = bool(_LISTS_CAUSES.search(line))
         if paragraphs and announces_a_cause(paragraphs[-1][-1]):
             paragraphs[-1] += said
+        elif paragraphs and _HEADS_A_DECISION.fullmatch(paragraphs[-1][-1]):
+            paragraphs[-1] = [f"{paragraphs[-1][-1].rstrip(':')}: {said[0]}".rstrip(":"), *said[1:]]
         else:
             paragraphs.append(said)
     return paragraphs
@@ -114,16 +131,18 @@ def _observations(
             elif not is_brief:
                 yield Observation(kind, f"The user said: {text}", priority, (turn,)), force
         if by_user and not (at_work and is_brief):
-            facts = facts_about_oneself(rest, only_lasting=at_work)
-            for kind, text in facts or answer_about_oneself(asked, turn.text, rest):
+            facts = answer_about_oneself(asked, rest) if said is paragraphs[0] else []
+            for kind, text in facts + facts_about_oneself(rest, only_lasting=at_work):
                 yield Observation(kind, text, 3, (turn,)), "statement"
 
 
 def _statements(said: list[str], by_user: bool) -> Iterator[tuple[str, Judgement]]:
     """A paragraph's judged sentences, each with the neighbours that it needs to stand alone."""
     text, held, before = "", None, ""
-    for sentence in said:
+    for sentence, after in zip(said, [*said[1:], ""], strict=True):
         judged = judge(sentence, by_user=by_user) or _announced(before, sentence)
+        if not judged and not by_user and is_an_obstacle(sentence, after):
+            judged = Judgement("lesson", 2, "statement")
         continues = _REFERS_BACK.match(sentence)
         if held and len(text) < _QUOTED_LIMIT:
             remedy = held.kind == "lesson" and _REMEDY.match(plainly(sentence))

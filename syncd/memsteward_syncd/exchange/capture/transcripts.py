@@ -31,7 +31,9 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "ai", "model", "claude", "chatgpt", "codex"), "assistant"),
     **dict.fromkeys(("cursor", "gemini", "copilot"), "assistant"),
 }
-_SPEAKER = re.compile(rf"(?i)[#*\s]*({'|'.join(_ROLES)}|system|tool)(?: said)?\**\s*(?:[:：]\**|$)")
+_SPEAKER = re.compile(
+    rf"(?i)[#*_\s]*({'|'.join(_ROLES)}|system|tool)(?: said)?[*_]*\s*(?:[:：]\**|$)"
+)
 _NOT_SPOKEN = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 # The tools put their own context into a user's turn inside tags like <system-reminder>.
 _TAG_NAME = r"[a-z]+[_-][\w-]+|INSTRUCTIONS|skill"

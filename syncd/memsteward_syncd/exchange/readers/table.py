@@ -49,6 +49,10 @@ def _find_header(given: Input, encoding: str) -> _Header | None:
                 cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
                 names = [cell.strip() for cell in cells]
                 score = _header_score(names)
+                # Under a header without a text, a row's kind "fact" would pass for that column.
+                known = sum(bool(field_named(name)) for name in names)
+                if not score and known > max(len(names) / 2, 1):
+                    return best
                 if score > best_score:
                     best, best_score = _Header(number, separator, names), score
             # One known name alone may be a title, such as "Memory".
