@@ -30,7 +30,13 @@ CREATE TYPE memsteward.identity AS (
 	per_minute integer,
 	namespaces text[],
 	namespace_ids integer[],
-	audiences integer[]
+	audiences integer[],
+	for_users boolean,
+	signed_in boolean,
+	subject text,
+	subject_namespaces text[],
+	subject_namespace_ids integer[],
+	subject_ids integer[]
 );
 
 CREATE TYPE memsteward.link AS (
@@ -95,6 +101,19 @@ CREATE TYPE memsteward.wake_marks AS (
 	corrections_at timestamp with time zone,
 	outcomes_at timestamp with time zone
 );
+
+CREATE FUNCTION memsteward.act_for(who memsteward.identity, namespace text, subject text) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.act_for IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.act_for_owner_of(id uuid) RETURNS void
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.act_for_owner_of IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.add_postings(keys bigint[]) RETURNS void
     LANGUAGE plpgsql
@@ -199,6 +218,24 @@ CREATE FUNCTION memsteward.apply_withdrawals(withdrawals jsonb) RETURNS void
 
 COMMENT ON FUNCTION memsteward.apply_withdrawals IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.as_acting_for(who memsteward.identity, named jsonb) RETURNS memsteward.identity
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.as_acting_for IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.as_signed_in(who memsteward.identity, claims jsonb) RETURNS memsteward.identity
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.as_signed_in IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.ask_to_erase(who memsteward.identity, namespace_id integer, payload jsonb) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.ask_to_erase IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.begin_wake(namespace text, idempotency_key text, OUT namespace_id integer, OUT tenant_id integer, OUT former memsteward.wake_marks, OUT latest memsteward.wake_marks) RETURNS record
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -253,6 +290,12 @@ CREATE FUNCTION memsteward.caller() RETURNS memsteward.identity
 
 COMMENT ON FUNCTION memsteward.caller IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.cancel_waiting(ids uuid[]) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.cancel_waiting IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.candidates(plan memsteward.search_plan, depth integer, OUT keys bigint[], OUT nearest bigint[]) RETURNS record
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -272,7 +315,7 @@ CREATE FUNCTION memsteward.changed_memories(namespace_id integer, tenant_id inte
 
 COMMENT ON FUNCTION memsteward.changed_memories IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.charge(sender_id integer, per_minute integer, bytes integer) RETURNS void
+CREATE FUNCTION memsteward.charge(sender_id integer, per_minute integer, bytes integer, lanes integer DEFAULT 8) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -407,11 +450,17 @@ CREATE FUNCTION memsteward.check_work_room(agent text) RETURNS void
 
 COMMENT ON FUNCTION memsteward.check_work_room IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.checked_filter(filter memsteward.search_filter) RETURNS memsteward.search_filter
+CREATE FUNCTION memsteward.checked_filter(filter memsteward.search_filter, subject text) RETURNS memsteward.search_filter
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.checked_filter IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.checked_messages(messages jsonb) RETURNS jsonb
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.checked_messages IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.chosen_namespace(who memsteward.identity, namespace text) RETURNS text
     LANGUAGE plpgsql STABLE
@@ -461,6 +510,8 @@ END) STORED NOT NULL,
     summary text NOT NULL,
     body text,
     passages jsonb,
+    subject text,
+    subject_id integer DEFAULT 0 NOT NULL,
     CONSTRAINT memories_scope_check CHECK ((scope = ANY (ARRAY['private'::text, 'project'::text, 'shared'::text, 'public'::text]))),
     CONSTRAINT memories_sensitivity_check CHECK ((sensitivity = ANY (ARRAY['low'::text, 'medium'::text, 'high'::text, 'restricted'::text]))),
     CONSTRAINT memories_status_check CHECK ((status = ANY (ARRAY['active'::text, 'superseded'::text, 'deprecated'::text])))
@@ -472,6 +523,7 @@ ALTER TABLE ONLY memsteward.memories ALTER COLUMN source SET STATISTICS 0;
 ALTER TABLE ONLY memsteward.memories ALTER COLUMN summary SET STATISTICS 0;
 ALTER TABLE ONLY memsteward.memories ALTER COLUMN body SET STATISTICS 0;
 ALTER TABLE ONLY memsteward.memories ALTER COLUMN passages SET STATISTICS 0;
+ALTER TABLE ONLY memsteward.memories ALTER COLUMN subject SET STATISTICS 0;
 
 CREATE FUNCTION memsteward.cited(memory memsteward.memories, terms text[], passage integer, room integer, OUT block text, OUT citation jsonb) RETURNS record
     LANGUAGE plpgsql STABLE PARALLEL SAFE
@@ -627,8 +679,10 @@ CREATE TABLE memsteward.namespaces (
     name text NOT NULL,
     tenant_id integer NOT NULL,
     open boolean DEFAULT false NOT NULL,
-    version bigint DEFAULT '-1'::integer NOT NULL
+    version bigint DEFAULT '-1'::integer NOT NULL,
+    issuer text
 );
+ALTER TABLE ONLY memsteward.namespaces ALTER COLUMN issuer SET STATISTICS 0;
 
 CREATE FUNCTION memsteward.ensure_namespace(namespace text) RETURNS memsteward.namespaces
     LANGUAGE plpgsql
@@ -636,11 +690,18 @@ CREATE FUNCTION memsteward.ensure_namespace(namespace text) RETURNS memsteward.n
 
 COMMENT ON FUNCTION memsteward.ensure_namespace IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.ensure_sender(sender_id integer, max_queued integer, max_queued_bytes bigint) RETURNS void
+CREATE FUNCTION memsteward.ensure_sender(sender_id integer, max_queued integer, max_queued_bytes bigint, lanes integer DEFAULT 8) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.ensure_sender IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.ensure_subject(namespace_id integer, subject text) RETURNS integer
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.ensure_subject IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.estimate_tokens(content text) RETURNS integer
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -660,8 +721,8 @@ CREATE FUNCTION memsteward.excerpt(content text, terms text[], room integer, OUT
 
 COMMENT ON FUNCTION memsteward.excerpt IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.fingerprint(sender_id integer, idempotency_key text, content text, OUT key_hash bytea, OUT content_hash bytea) RETURNS record
-    LANGUAGE plpgsql STABLE STRICT
+CREATE FUNCTION memsteward.fingerprint(sender_id integer, idempotency_key text, content text, agent_id integer DEFAULT NULL::integer, OUT key_hash bytea, OUT content_hash bytea) RETURNS record
+    LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.fingerprint IS 'Installed by Memsteward.';
@@ -672,11 +733,38 @@ CREATE FUNCTION memsteward.fit_entries(entries memsteward.wake_entry[], budget i
 
 COMMENT ON FUNCTION memsteward.fit_entries IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.for_subject(payload jsonb, subject text) RETURNS jsonb
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.for_subject IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.foreign_stem(word text, latin regdictionary) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.foreign_stem IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.forget(id uuid, subject text, namespace text) RETURNS integer
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET jit TO 'off';
+
+COMMENT ON FUNCTION memsteward.forget IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.forget_one(id uuid, named text) RETURNS integer
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.forget_one IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.forget_person(who memsteward.identity, namespace_id integer, subject text) RETURNS integer
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.forget_person IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.framed(content text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -783,6 +871,13 @@ CREATE FUNCTION memsteward.irregular_forms() RETURNS jsonb
 
 COMMENT ON FUNCTION memsteward.irregular_forms IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.is_being_forgotten(subject_id integer) RETURNS boolean
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.is_being_forgotten IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.is_on_topic(plan memsteward.search_plan, matched double precision, similarity double precision) RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -794,6 +889,12 @@ CREATE FUNCTION memsteward.is_readable(memory_id uuid) RETURNS boolean
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.is_readable IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.key_for(subject_id integer, key bytea) RETURNS bytea
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.key_for IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.keyword_candidates(plan memsteward.search_plan, depth integer, wanted integer, among bigint[]) RETURNS bigint[]
     LANGUAGE plpgsql STABLE
@@ -831,6 +932,14 @@ CREATE FUNCTION memsteward.linked_neighbours(keys bigint[], filter memsteward.se
 
 COMMENT ON FUNCTION memsteward.linked_neighbours IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.listed(filter memsteward.search_filter, subject_alone boolean, max_results integer, skip integer) RETURNS bigint[]
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.listed IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.lock_open_task(who memsteward.identity, id uuid) RETURNS memsteward.work_items
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -855,7 +964,7 @@ CREATE FUNCTION memsteward.marks_after(former memsteward.wake_marks, latest mems
 
 COMMENT ON FUNCTION memsteward.marks_after IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.may_supersede(who memsteward.identity, namespace text, memory_id uuid) RETURNS boolean
+CREATE FUNCTION memsteward.may_supersede(who memsteward.identity, namespace text, subject text, memory_id uuid) RETURNS boolean
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -903,6 +1012,12 @@ CREATE FUNCTION memsteward.name_key(name text) RETURNS bytea
 
 COMMENT ON FUNCTION memsteward.name_key IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.name_keys(name text) RETURNS bytea[]
+    LANGUAGE sql STABLE STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.name_keys IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.name_links(namespace_id integer, things bytea[], names bytea[], types text[], as_of timestamp with time zone, most integer) RETURNS SETOF memsteward.link
     LANGUAGE sql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -933,6 +1048,12 @@ CREATE FUNCTION memsteward.new_work(who memsteward.identity, type text, namespac
 
 COMMENT ON FUNCTION memsteward.new_work IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.observe(messages jsonb, subject text, source text, namespace text, idempotency_key text) RETURNS jsonb
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.observe IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.one_line(content text, most integer) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -950,6 +1071,13 @@ CREATE FUNCTION memsteward.outline(lines text[]) RETURNS jsonb
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.outline IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.own_proposals(filter memsteward.search_filter) RETURNS SETOF memsteward.memories
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.own_proposals IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.pack_context(candidates memsteward.context_candidate[], budget integer, standing_share double precision, OUT content text, OUT citations jsonb, OUT omitted integer) RETURNS record
     LANGUAGE plpgsql STABLE
@@ -1031,7 +1159,7 @@ CREATE FUNCTION memsteward.plan_terms(plan memsteward.search_plan, words text[],
 
 COMMENT ON FUNCTION memsteward.plan_terms IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.propose(body text, source text, title text, summary text, namespace text, kind text, layer text, tags text[], scope text, sensitivity text, allowed_agents text[], supersedes uuid, valid_from timestamp with time zone, valid_until timestamp with time zone, expires_at timestamp with time zone, thread text, thread_index integer, idempotency_key text) RETURNS jsonb
+CREATE FUNCTION memsteward.propose(body text, source text, title text, summary text, namespace text, kind text, layer text, tags text[], scope text, sensitivity text, allowed_agents text[], supersedes uuid, valid_from timestamp with time zone, valid_until timestamp with time zone, expires_at timestamp with time zone, thread text, thread_index integer, idempotency_key text, subject text) RETURNS jsonb
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC';
@@ -1135,6 +1263,13 @@ CREATE FUNCTION memsteward.release_task(id uuid, idempotency_key text) RETURNS v
 
 COMMENT ON FUNCTION memsteward.release_task IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.remove_for_good(keys bigint[]) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.remove_for_good IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.remove_reporter(name text) RETURNS boolean
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -1214,12 +1349,18 @@ CREATE FUNCTION memsteward.sees_work(who memsteward.identity, item memsteward.wo
 
 COMMENT ON FUNCTION memsteward.sees_work IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.served_and_corrected(agent_id integer, since timestamp with time zone) RETURNS TABLE(memory_id uuid, first_revision integer, first_at timestamp with time zone)
+CREATE FUNCTION memsteward.served_and_corrected(who memsteward.identity, since timestamp with time zone) RETURNS TABLE(memory_id uuid, first_revision integer, first_at timestamp with time zone)
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET plan_cache_mode TO 'force_custom_plan';
 
 COMMENT ON FUNCTION memsteward.served_and_corrected IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.served_hits(rpc text, namespace text, ranked memsteward.ranked_memory[]) RETURNS jsonb
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.served_hits IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.split_lines(content text) RETURNS text[]
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -1238,6 +1379,30 @@ CREATE FUNCTION memsteward.stems(words text[], language text) RETURNS text[]
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.stems IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.subject_as_sender(namespace_id integer, subject text) RETURNS integer
+    LANGUAGE plpgsql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.subject_as_sender IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.subject_fault(subject text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.subject_fault IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.subject_in(who memsteward.identity, namespace text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.subject_in IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.subject_key(namespace_id integer, subject text) RETURNS bytea
+    LANGUAGE plpgsql STABLE STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.subject_key IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.succession_links(id uuid, as_of timestamp with time zone) RETURNS SETOF memsteward.link
     LANGUAGE sql STABLE
@@ -1305,6 +1470,15 @@ CREATE FUNCTION memsteward.unit_vector(field text, components real[], dimensions
 
 COMMENT ON FUNCTION memsteward.unit_vector IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.unreviewed_hits(query text, filter memsteward.search_filter) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET "TimeZone" TO 'UTC'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.unreviewed_hits IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.unspaced_letter() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -1355,17 +1529,36 @@ CREATE FUNCTION memsteward.wake_entries(who memsteward.identity, namespace_id in
 
 COMMENT ON FUNCTION memsteward.wake_entries IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.wake_key(who memsteward.identity, namespace_id integer, idempotency_key text) RETURNS bytea
+    LANGUAGE sql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.wake_key IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.wake_sections() RETURNS TABLE(place integer, section text, share real, heading text)
     LANGUAGE sql IMMUTABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.wake_sections IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.waker() RETURNS memsteward.identity
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.waker IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.weigh_terms(INOUT plan memsteward.search_plan, heads text[], terms text[], OUT unknown text[]) RETURNS record
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION memsteward.weigh_terms IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.with_subject(who memsteward.identity, subject text, namespaces text[], namespace_ids integer[]) RETURNS memsteward.identity
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION memsteward.with_subject IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.without_accents(word text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -1410,13 +1603,13 @@ CREATE FUNCTION public.memory_checkpoint(working_on text, notes text DEFAULT NUL
 
 COMMENT ON FUNCTION public.memory_checkpoint IS 'Installed by Memsteward.';
 
-CREATE FUNCTION public.memory_context(query text, budget integer DEFAULT NULL::integer, profile text DEFAULT NULL::text, namespace text DEFAULT NULL::text, embedding real[] DEFAULT NULL::real[], embedding_model text DEFAULT NULL::text, include_shared boolean DEFAULT NULL::boolean, tags text[] DEFAULT NULL::text[]) RETURNS jsonb
+CREATE FUNCTION public.memory_context(query text, budget integer DEFAULT NULL::integer, profile text DEFAULT NULL::text, namespace text DEFAULT NULL::text, embedding real[] DEFAULT NULL::real[], embedding_model text DEFAULT NULL::text, include_shared boolean DEFAULT NULL::boolean, tags text[] DEFAULT NULL::text[], subject text DEFAULT NULL::text) RETURNS jsonb
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION public.memory_context IS 'Installed by Memsteward.';
 
-CREATE FUNCTION public.memory_corrections(since timestamp with time zone DEFAULT NULL::timestamp with time zone) RETURNS jsonb
+CREATE FUNCTION public.memory_corrections(since timestamp with time zone DEFAULT NULL::timestamp with time zone, subject text DEFAULT NULL::text) RETURNS jsonb
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -1428,13 +1621,34 @@ CREATE FUNCTION public.memory_feedback(id uuid, verdict text, note text DEFAULT 
 
 COMMENT ON FUNCTION public.memory_feedback IS 'Installed by Memsteward.';
 
+CREATE FUNCTION public.memory_forget(id uuid DEFAULT NULL::uuid, subject text DEFAULT NULL::text, namespace text DEFAULT NULL::text) RETURNS jsonb
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION public.memory_forget IS 'Installed by Memsteward.';
+
 CREATE FUNCTION public.memory_handoff(working_on text, blocked text[] DEFAULT NULL::text[], decisions text[] DEFAULT NULL::text[], next_steps text[] DEFAULT NULL::text[], to_agent text DEFAULT NULL::text, namespace text DEFAULT NULL::text, sensitivity text DEFAULT NULL::text, expires_at timestamp with time zone DEFAULT NULL::timestamp with time zone, idempotency_key text DEFAULT NULL::text) RETURNS jsonb
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
 COMMENT ON FUNCTION public.memory_handoff IS 'Installed by Memsteward.';
 
-CREATE FUNCTION public.memory_propose(body text, source text, title text DEFAULT NULL::text, summary text DEFAULT NULL::text, namespace text DEFAULT NULL::text, kind text DEFAULT NULL::text, layer text DEFAULT NULL::text, tags text[] DEFAULT NULL::text[], scope text DEFAULT NULL::text, sensitivity text DEFAULT NULL::text, allowed_agents text[] DEFAULT NULL::text[], supersedes uuid DEFAULT NULL::uuid, valid_from timestamp with time zone DEFAULT NULL::timestamp with time zone, valid_until timestamp with time zone DEFAULT NULL::timestamp with time zone, expires_at timestamp with time zone DEFAULT NULL::timestamp with time zone, thread text DEFAULT NULL::text, thread_index integer DEFAULT NULL::integer, idempotency_key text DEFAULT NULL::text) RETURNS jsonb
+CREATE FUNCTION public.memory_list(namespace text DEFAULT NULL::text, subject text DEFAULT NULL::text, tags text[] DEFAULT NULL::text[], kind text DEFAULT NULL::text, since timestamp with time zone DEFAULT NULL::timestamp with time zone, until timestamp with time zone DEFAULT NULL::timestamp with time zone, max_results integer DEFAULT NULL::integer, skip integer DEFAULT NULL::integer) RETURNS jsonb
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET "TimeZone" TO 'UTC'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off';
+
+COMMENT ON FUNCTION public.memory_list IS 'Installed by Memsteward.';
+
+CREATE FUNCTION public.memory_observe(messages jsonb, subject text DEFAULT NULL::text, source text DEFAULT NULL::text, namespace text DEFAULT NULL::text, idempotency_key text DEFAULT NULL::text) RETURNS jsonb
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION public.memory_observe IS 'Installed by Memsteward.';
+
+CREATE FUNCTION public.memory_propose(body text, source text, title text DEFAULT NULL::text, summary text DEFAULT NULL::text, namespace text DEFAULT NULL::text, kind text DEFAULT NULL::text, layer text DEFAULT NULL::text, tags text[] DEFAULT NULL::text[], scope text DEFAULT NULL::text, sensitivity text DEFAULT NULL::text, allowed_agents text[] DEFAULT NULL::text[], supersedes uuid DEFAULT NULL::uuid, valid_from timestamp with time zone DEFAULT NULL::timestamp with time zone, valid_until timestamp with time zone DEFAULT NULL::timestamp with time zone, expires_at timestamp with time zone DEFAULT NULL::timestamp with time zone, thread text DEFAULT NULL::text, thread_index integer DEFAULT NULL::integer, idempotency_key text DEFAULT NULL::text, subject text DEFAULT NULL::text) RETURNS jsonb
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -1462,7 +1676,7 @@ CREATE FUNCTION public.memory_related(id uuid DEFAULT NULL::uuid, name text DEFA
 
 COMMENT ON FUNCTION public.memory_related IS 'Installed by Memsteward.';
 
-CREATE FUNCTION public.memory_search(query text, namespace text DEFAULT NULL::text, max_results integer DEFAULT NULL::integer, tags text[] DEFAULT NULL::text[], kind text DEFAULT NULL::text, as_of timestamp with time zone DEFAULT NULL::timestamp with time zone, include_shared boolean DEFAULT NULL::boolean, embedding real[] DEFAULT NULL::real[], embedding_model text DEFAULT NULL::text, layer text DEFAULT NULL::text, since timestamp with time zone DEFAULT NULL::timestamp with time zone, until timestamp with time zone DEFAULT NULL::timestamp with time zone, skip integer DEFAULT NULL::integer) RETURNS jsonb
+CREATE FUNCTION public.memory_search(query text, namespace text DEFAULT NULL::text, max_results integer DEFAULT NULL::integer, tags text[] DEFAULT NULL::text[], kind text DEFAULT NULL::text, as_of timestamp with time zone DEFAULT NULL::timestamp with time zone, include_shared boolean DEFAULT NULL::boolean, embedding real[] DEFAULT NULL::real[], embedding_model text DEFAULT NULL::text, layer text DEFAULT NULL::text, since timestamp with time zone DEFAULT NULL::timestamp with time zone, until timestamp with time zone DEFAULT NULL::timestamp with time zone, skip integer DEFAULT NULL::integer, subject text DEFAULT NULL::text, include_unreviewed boolean DEFAULT NULL::boolean) RETURNS jsonb
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -1515,7 +1729,7 @@ CREATE FUNCTION public.memory_task_update(id uuid, revision integer, goal text D
 
 COMMENT ON FUNCTION public.memory_task_update IS 'Installed by Memsteward.';
 
-CREATE FUNCTION public.memory_wake(budget integer DEFAULT NULL::integer, namespace text DEFAULT NULL::text, since timestamp with time zone DEFAULT NULL::timestamp with time zone, idempotency_key text DEFAULT NULL::text) RETURNS jsonb
+CREATE FUNCTION public.memory_wake(budget integer DEFAULT NULL::integer, namespace text DEFAULT NULL::text, since timestamp with time zone DEFAULT NULL::timestamp with time zone, idempotency_key text DEFAULT NULL::text, subject text DEFAULT NULL::text) RETURNS jsonb
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -1694,6 +1908,7 @@ CREATE TABLE memsteward.agents (
     namespace_ids integer[] NOT NULL,
     audiences integer[] NOT NULL,
     version bigint NOT NULL,
+    for_users boolean DEFAULT false NOT NULL,
     CONSTRAINT agents_clearance_check CHECK ((clearance = ANY (ARRAY['low'::text, 'medium'::text, 'high'::text, 'restricted'::text]))),
     CONSTRAINT agents_per_minute_check CHECK ((per_minute >= 0))
 );
@@ -1768,7 +1983,8 @@ CREATE TABLE memsteward.cohorts (
     graph_vectors integer DEFAULT 0 NOT NULL,
     readers text[],
     further_passages integer DEFAULT 0 NOT NULL,
-    languages jsonb DEFAULT '{}'::jsonb NOT NULL
+    languages jsonb DEFAULT '{}'::jsonb NOT NULL,
+    subject_id integer DEFAULT 0 NOT NULL
 )
 WITH (fillfactor='50');
 ALTER TABLE ONLY memsteward.cohorts ALTER COLUMN languages SET STATISTICS 0;
@@ -1830,7 +2046,9 @@ CREATE TABLE memsteward.inbox (
     key_hash bytea,
     content_hash bytea,
     findings jsonb,
-    payload jsonb
+    payload jsonb,
+    agent_id integer,
+    observation_id uuid
 );
 ALTER TABLE ONLY memsteward.inbox ALTER COLUMN findings SET STATISTICS 0;
 ALTER TABLE ONLY memsteward.inbox ALTER COLUMN payload SET STATISTICS 0;
@@ -1908,7 +2126,8 @@ CREATE TABLE memsteward.reads (
     mirrored boolean DEFAULT false NOT NULL,
     rpc text NOT NULL,
     memory_ids uuid[] NOT NULL,
-    revisions integer[] NOT NULL
+    revisions integer[] NOT NULL,
+    subject_id integer DEFAULT 0 NOT NULL
 );
 
 CREATE TABLE memsteward.served (
@@ -1917,7 +2136,8 @@ CREATE TABLE memsteward.served (
     first_revision integer NOT NULL,
     first_at timestamp with time zone NOT NULL,
     last_at timestamp with time zone NOT NULL,
-    times bigint NOT NULL
+    times bigint NOT NULL,
+    subject_id integer DEFAULT 0 NOT NULL
 );
 
 CREATE VIEW memsteward.read_totals AS
@@ -1969,9 +2189,11 @@ CREATE VIEW memsteward.readable_memories WITH (security_invoker='true') AS
     source,
     summary,
     body,
-    passages
+    passages,
+    subject,
+    subject_id
    FROM memsteward.memories m
-  WHERE ((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank))) AND ((NOT named_only) OR (( SELECT (memsteward.caller()).name AS name) = ANY ((allowed_agents || owner)))) AND ((expires_at IS NULL) OR (expires_at > now())));
+  WHERE (((subject_id = 0) OR (subject_id = ANY (( SELECT (memsteward.caller()).subject_ids AS subject_ids)::integer[]))) AND ((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) OR (namespace_id = ANY (( SELECT (memsteward.caller()).subject_namespace_ids AS subject_namespace_ids)::integer[]))) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank)) OR ((subject_id <> 0) AND ( SELECT (memsteward.caller()).signed_in AS signed_in))) AND ((NOT named_only) OR (( SELECT (memsteward.caller()).name AS name) = ANY ((allowed_agents || owner)))) AND ((expires_at IS NULL) OR (expires_at > now())));
 
 CREATE TABLE memsteward.reporters (
     name text NOT NULL,
@@ -2052,6 +2274,11 @@ CREATE VIEW memsteward.reported_searches AS
            FROM memsteward.search_counts c) s
      JOIN memsteward.reported_namespaces n ON ((n.id = s.namespace_id)));
 
+CREATE TABLE memsteward.subjects (
+    id integer NOT NULL,
+    key bytea NOT NULL
+);
+
 CREATE TABLE memsteward.successions (
     memory_id uuid NOT NULL,
     superseded_by uuid NOT NULL
@@ -2071,7 +2298,8 @@ CREATE TABLE memsteward.wakes (
     namespace_id integer NOT NULL,
     key_hash bytea,
     former memsteward.wake_marks,
-    latest memsteward.wake_marks NOT NULL
+    latest memsteward.wake_marks NOT NULL,
+    subject_id integer DEFAULT 0 NOT NULL
 );
 
 CREATE TABLE memsteward.withdrawals (
@@ -2183,7 +2411,7 @@ CREATE VIEW memsteward_reporting.inbox_backlog WITH (security_barrier='true') AS
     (now() - min(i.submitted_at)) AS oldest_age
    FROM ((memsteward.inbox i
      JOIN memsteward.reported_namespaces n ON ((n.id = i.namespace_id)))
-     LEFT JOIN memsteward.agents a ON ((a.id = i.sender_id)))
+     LEFT JOIN memsteward.agents a ON ((a.id = COALESCE(i.agent_id, i.sender_id))))
   WHERE (i.status = ANY (ARRAY['submitted'::text, 'pending'::text]))
   GROUP BY n.tenant, n.namespace, a.name;
 
@@ -2344,7 +2572,13 @@ ALTER TABLE ONLY memsteward.senders
     ADD CONSTRAINT senders_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY memsteward.served
-    ADD CONSTRAINT served_pkey PRIMARY KEY (agent_id, memory_id);
+    ADD CONSTRAINT served_pkey PRIMARY KEY (subject_id, memory_id, agent_id);
+
+ALTER TABLE ONLY memsteward.subjects
+    ADD CONSTRAINT subjects_key_key UNIQUE (key);
+
+ALTER TABLE ONLY memsteward.subjects
+    ADD CONSTRAINT subjects_pkey PRIMARY KEY (id);
 
 ALTER TABLE ONLY memsteward.successions
     ADD CONSTRAINT successions_pkey PRIMARY KEY (memory_id);
@@ -2362,7 +2596,7 @@ ALTER TABLE ONLY memsteward.vectors
     ADD CONSTRAINT vectors_pkey PRIMARY KEY (key);
 
 ALTER TABLE ONLY memsteward.wakes
-    ADD CONSTRAINT wakes_pkey PRIMARY KEY (agent_id, namespace_id);
+    ADD CONSTRAINT wakes_pkey PRIMARY KEY (agent_id, namespace_id, subject_id);
 
 ALTER TABLE ONLY memsteward.withdrawals
     ADD CONSTRAINT withdrawals_pkey PRIMARY KEY (id);
@@ -2387,35 +2621,41 @@ ALTER TABLE ONLY memsteward.work_texts
 
 CREATE INDEX audit_expr_idx ON memsteward.audit USING btree (((detail ->> 'supports'::text))) WHERE ((detail ->> 'supports'::text) IS NOT NULL);
 
-CREATE INDEX cohorts_audience_idx ON memsteward.cohorts USING btree (audience);
-
-CREATE INDEX cohorts_namespace_id_idx ON memsteward.cohorts USING btree (namespace_id);
+CREATE INDEX cohorts_namespace_id_subject_id_idx ON memsteward.cohorts USING btree (namespace_id, subject_id);
 
 CREATE INDEX corrections_at_idx ON memsteward.corrections USING btree (at);
 
+CREATE INDEX inbox_forgetting ON memsteward.inbox USING btree (sender_id) WHERE ((type = 'forget'::text) AND (acknowledged_at IS NULL));
+
 CREATE UNIQUE INDEX inbox_idempotency ON memsteward.inbox USING btree (key_hash) WHERE (key_hash IS NOT NULL);
+
+CREATE INDEX inbox_observation_id_idx ON memsteward.inbox USING btree (observation_id) WHERE (observation_id IS NOT NULL);
 
 CREATE INDEX inbox_settled ON memsteward.inbox USING btree (sender_id, settled_at) WHERE (settled_at IS NOT NULL);
 
 CREATE INDEX inbox_unacknowledged ON memsteward.inbox USING btree (sender_id, seq) WHERE (acknowledged_at IS NULL);
 
-CREATE INDEX memories_namespace_id_idx ON memsteward.memories USING btree (namespace_id);
+CREATE INDEX memories_namespace_id_subject_id_created_at_idx ON memsteward.memories USING btree (namespace_id, subject_id, created_at);
 
-CREATE INDEX memories_namespace_id_layer_updated_at_idx ON memsteward.memories USING btree (namespace_id, layer, updated_at) WHERE (layer <> 'L3'::text);
+CREATE INDEX memories_namespace_id_subject_id_layer_updated_at_idx ON memsteward.memories USING btree (namespace_id, subject_id, layer, updated_at) WHERE (layer <> 'L3'::text);
 
-CREATE INDEX memories_namespace_id_thread_thread_index_idx ON memsteward.memories USING btree (namespace_id, thread, thread_index) WHERE (thread_index IS NOT NULL);
+CREATE INDEX memories_namespace_id_subject_id_thread_thread_index_idx ON memsteward.memories USING btree (namespace_id, subject_id, thread, thread_index) WHERE (thread_index IS NOT NULL);
 
 CREATE INDEX memories_tags_idx ON memsteward.memories USING gin (tags) WHERE (tags <> '{}'::text[]);
 
-CREATE INDEX memories_tenant_id_idx ON memsteward.memories USING btree (tenant_id) WHERE (layer = ANY (ARRAY['L0'::text, 'L1'::text]));
+CREATE INDEX memories_tenant_id_subject_id_idx ON memsteward.memories USING btree (tenant_id, subject_id) WHERE (layer = ANY (ARRAY['L0'::text, 'L1'::text]));
 
-CREATE INDEX memories_tenant_id_idx1 ON memsteward.memories USING btree (tenant_id) WHERE (kind = ANY (ARRAY['rule'::text, 'preference'::text]));
+CREATE INDEX memories_tenant_id_subject_id_idx1 ON memsteward.memories USING btree (tenant_id, subject_id) WHERE (kind = ANY (ARRAY['rule'::text, 'preference'::text]));
 
 CREATE INDEX mentions_by_key ON memsteward.mentions USING btree (key, namespace_id, type, updated_at DESC, memory_id);
+
+CREATE INDEX namespaces_issuer_idx ON memsteward.namespaces USING btree (issuer) WHERE (issuer IS NOT NULL);
 
 CREATE INDEX namespaces_tenant_id_idx ON memsteward.namespaces USING btree (tenant_id);
 
 CREATE INDEX reads_mirrored ON memsteward.reads USING btree (at) WHERE mirrored;
+
+CREATE INDEX reads_subject_id_at_idx ON memsteward.reads USING btree (subject_id, at) WHERE ((NOT mirrored) AND (subject_id <> 0));
 
 CREATE INDEX reads_unmirrored ON memsteward.reads USING btree (agent_id, at) WHERE (NOT mirrored);
 
@@ -2470,7 +2710,7 @@ CREATE POLICY "agents read their own text at once, and another's once it has p" 
    FROM memsteward.work_events e
   WHERE (e.id = work_texts.event_id))));
 
-CREATE POLICY "agents read what their grants and clearance allow" ON memsteward.memories FOR SELECT TO anon, authenticated USING (((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank))) AND ((NOT named_only) OR (( SELECT (memsteward.caller()).name AS name) = ANY ((allowed_agents || owner)))) AND ((expires_at IS NULL) OR (expires_at > now()))));
+CREATE POLICY "agents read what their grants and clearance allow" ON memsteward.memories FOR SELECT TO anon, authenticated USING ((((subject_id = 0) OR (subject_id = ANY (( SELECT (memsteward.caller()).subject_ids AS subject_ids)::integer[]))) AND ((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) OR (namespace_id = ANY (( SELECT (memsteward.caller()).subject_namespace_ids AS subject_namespace_ids)::integer[]))) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank)) OR ((subject_id <> 0) AND ( SELECT (memsteward.caller()).signed_in AS signed_in))) AND ((NOT named_only) OR (( SELECT (memsteward.caller()).name AS name) = ANY ((allowed_agents || owner)))) AND ((expires_at IS NULL) OR (expires_at > now()))));
 
 CREATE POLICY "agents see a succession when they read both memories" ON memsteward.successions FOR SELECT TO anon, authenticated USING (((EXISTS ( SELECT
    FROM memsteward.memories m
@@ -2526,6 +2766,8 @@ ALTER TABLE memsteward.senders ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.served ENABLE ROW LEVEL SECURITY;
 
+ALTER TABLE memsteward.subjects ENABLE ROW LEVEL SECURITY;
+
 ALTER TABLE memsteward.successions ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.tenants ENABLE ROW LEVEL SECURITY;
@@ -2559,6 +2801,12 @@ GRANT USAGE ON SCHEMA memsteward TO service_role;
 GRANT USAGE ON SCHEMA public TO anon;
 GRANT USAGE ON SCHEMA public TO authenticated;
 GRANT USAGE ON SCHEMA public TO service_role;
+
+GRANT ALL ON FUNCTION memsteward.act_for TO anon;
+GRANT ALL ON FUNCTION memsteward.act_for TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.act_for_owner_of TO anon;
+GRANT ALL ON FUNCTION memsteward.act_for_owner_of TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.admit_read TO anon;
 GRANT ALL ON FUNCTION memsteward.admit_read TO authenticated;
@@ -2694,6 +2942,9 @@ GRANT ALL ON FUNCTION memsteward.excerpt TO authenticated;
 GRANT ALL ON FUNCTION memsteward.fit_entries TO anon;
 GRANT ALL ON FUNCTION memsteward.fit_entries TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.forget TO anon;
+GRANT ALL ON FUNCTION memsteward.forget TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.framed TO anon;
 GRANT ALL ON FUNCTION memsteward.framed TO authenticated;
 
@@ -2714,6 +2965,12 @@ GRANT ALL ON FUNCTION memsteward.held TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.hit TO anon;
 GRANT ALL ON FUNCTION memsteward.hit TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.key_for TO anon;
+GRANT ALL ON FUNCTION memsteward.key_for TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.listed TO anon;
+GRANT ALL ON FUNCTION memsteward.listed TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.log_read TO anon;
 GRANT ALL ON FUNCTION memsteward.log_read TO authenticated;
@@ -2736,11 +2993,17 @@ GRANT ALL ON FUNCTION memsteward.mentioning TO authenticated;
 GRANT ALL ON FUNCTION memsteward.name_key TO anon;
 GRANT ALL ON FUNCTION memsteward.name_key TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.name_keys TO anon;
+GRANT ALL ON FUNCTION memsteward.name_keys TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.name_links TO anon;
 GRANT ALL ON FUNCTION memsteward.name_links TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.named_in TO anon;
 GRANT ALL ON FUNCTION memsteward.named_in TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.observe TO anon;
+GRANT ALL ON FUNCTION memsteward.observe TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.one_line TO anon;
 GRANT ALL ON FUNCTION memsteward.one_line TO authenticated;
@@ -2792,8 +3055,17 @@ GRANT ALL ON FUNCTION memsteward.screening_remark TO authenticated;
 GRANT ALL ON FUNCTION memsteward.sees_work TO anon;
 GRANT ALL ON FUNCTION memsteward.sees_work TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.served_hits TO anon;
+GRANT ALL ON FUNCTION memsteward.served_hits TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.split_lines TO anon;
 GRANT ALL ON FUNCTION memsteward.split_lines TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.subject_fault TO anon;
+GRANT ALL ON FUNCTION memsteward.subject_fault TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.subject_in TO anon;
+GRANT ALL ON FUNCTION memsteward.subject_in TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.succession_links TO anon;
 GRANT ALL ON FUNCTION memsteward.succession_links TO authenticated;
@@ -2810,6 +3082,9 @@ GRANT ALL ON FUNCTION memsteward.task_json TO authenticated;
 GRANT ALL ON FUNCTION memsteward.true_now TO anon;
 GRANT ALL ON FUNCTION memsteward.true_now TO authenticated;
 
+GRANT ALL ON FUNCTION memsteward.unreviewed_hits TO anon;
+GRANT ALL ON FUNCTION memsteward.unreviewed_hits TO authenticated;
+
 GRANT ALL ON FUNCTION memsteward.update_task TO anon;
 GRANT ALL ON FUNCTION memsteward.update_task TO authenticated;
 
@@ -2818,6 +3093,9 @@ GRANT ALL ON FUNCTION memsteward.wake_entries TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.wake_sections TO anon;
 GRANT ALL ON FUNCTION memsteward.wake_sections TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.waker TO anon;
+GRANT ALL ON FUNCTION memsteward.waker TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.work_json TO anon;
 GRANT ALL ON FUNCTION memsteward.work_json TO authenticated;
@@ -2837,8 +3115,17 @@ GRANT ALL ON FUNCTION public.memory_corrections TO authenticated;
 GRANT ALL ON FUNCTION public.memory_feedback TO anon;
 GRANT ALL ON FUNCTION public.memory_feedback TO authenticated;
 
+GRANT ALL ON FUNCTION public.memory_forget TO anon;
+GRANT ALL ON FUNCTION public.memory_forget TO authenticated;
+
 GRANT ALL ON FUNCTION public.memory_handoff TO anon;
 GRANT ALL ON FUNCTION public.memory_handoff TO authenticated;
+
+GRANT ALL ON FUNCTION public.memory_list TO anon;
+GRANT ALL ON FUNCTION public.memory_list TO authenticated;
+
+GRANT ALL ON FUNCTION public.memory_observe TO anon;
+GRANT ALL ON FUNCTION public.memory_observe TO authenticated;
 
 GRANT ALL ON FUNCTION public.memory_propose TO anon;
 GRANT ALL ON FUNCTION public.memory_propose TO authenticated;

@@ -9,7 +9,7 @@ CREATE TABLE agents (
     grants       TEXT NOT NULL,  -- JSON; the first is the agent's default namespace
     created_at   TEXT NOT NULL,
     revoked_at   TEXT
-) WITHOUT ROWID;
+, for_users INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
 
 CREATE TABLE audit (
     seq           INTEGER PRIMARY KEY,
@@ -173,7 +173,7 @@ CREATE TABLE namespaces (
     name       TEXT PRIMARY KEY,
     open       INTEGER NOT NULL,
     created_at TEXT NOT NULL
-) WITHOUT ROWID;
+, issuer TEXT) WITHOUT ROWID;
 
 CREATE TABLE neighbour_items (
     item_id TEXT PRIMARY KEY,

@@ -2,6 +2,7 @@
 
 import ssl
 import time
+from copy import copy
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -9,9 +10,10 @@ import httpx
 
 from memsteward._credentials import locate_hub
 from memsteward._endpoint import Endpoint
-from memsteward._rpcs import memory, working_state
+from memsteward._rpcs import memory, personal, working_state
 from memsteward._rpcs.declaration import Blocking, NonBlocking
 from memsteward._session import Call, Pause, Session, Step
+from memsteward.errors import InvalidRequestError
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
@@ -30,10 +32,11 @@ class _Agent(Generic[Http]):
         embed_queries: bool = False,
         http_client: Http | None = None,
     ) -> None:
-        """Connect to a gateway or a Supabase project with its anon key and an agent's token.
+        """Connect to a gateway or a Supabase project with its anon key and a token.
 
-        Without a token only public memories can be read. `embed_queries` embeds each query on
-        this machine, which Supabase needs in order to search by meaning and a gateway does not.
+        The token is an agent's, or a signed-in user's JWT. Without one only public memories can be
+        read. `embed_queries` embeds each query on this machine, as a gateway would; on Supabase
+        that ranks a little better than the hub's word vectors do.
         An `http_client` that you pass stays yours to close.
         """
         endpoint = Endpoint(url, key, token)
@@ -59,6 +62,15 @@ class _Agent(Generic[Http]):
         found = locate_hub(Path(credentials) if credentials else None)
         return cls(*found, timeout=timeout, retries=retries, embed_queries=embed_queries)
 
+    def for_subject(self, subject: str) -> Self:
+        """A client whose calls name this end user. It shares this one's connections."""
+        if not isinstance(subject, str) or not subject.strip():
+            raise InvalidRequestError("subject must be text, and not empty.")
+        bound = copy(self)
+        bound._session, bound._owns_http = copy(self._session), False
+        bound._session.subject = subject
+        return bound
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._session.endpoint.url!r})"
 
@@ -71,6 +83,10 @@ class _Agent(Generic[Http]):
     feedback = memory.feedback
     corrections = memory.corrections
     whoami = memory.whoami
+
+    list = personal.list
+    forget = personal.forget
+    observe = personal.observe
 
     wake = working_state.wake
     handoff = working_state.handoff

@@ -25,9 +25,11 @@ class Endpoint:
             "user-agent": "memsteward",
             "apikey": _credential("key", key),
         }
-        # Supabase reads `Authorization` as a database role, so the token has its own header.
+        # Supabase verifies `Authorization` as a JWT, so an agent's token has its own header.
         if token is not None:
-            self._headers[TOKEN_HEADER] = _credential("token", token)
+            token = _credential("token", token)
+            signed_in = {"authorization": f"Bearer {token}"}
+            self._headers |= signed_in if is_jwt(token) else {TOKEN_HEADER: token}
 
     @property
     def is_loopback(self) -> bool:
@@ -41,6 +43,11 @@ class Endpoint:
             content=_encode(arguments),
             extensions={"timeout": httpx.Timeout(timeout, connect=min(timeout, 5)).as_dict()},
         )
+
+
+def is_jwt(token: str) -> bool:
+    """An agent's token has no dot."""
+    return token.count(".") == 2
 
 
 def _base_url(url: str) -> str:
@@ -109,6 +116,8 @@ def _texts(value: object) -> Iterator[str]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _texts(item)
+    elif isinstance(value, dict):
+        yield from _texts(list(value.values()))
 
 
 def _plain(value: object) -> object:

@@ -12,7 +12,7 @@ import httpx
 
 from memsteward._endpoint import Endpoint
 from memsteward._responses import result_of
-from memsteward.errors import EmbeddingError, UnavailableError
+from memsteward.errors import EmbeddingError, InvalidRequestError, UnavailableError
 
 FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 8.0
@@ -39,6 +39,7 @@ class Call:
     idempotent: bool = False
     takes_key: bool = False
     takes_embedding: bool = False
+    takes_subject: bool = False
 
 
 class Session:
@@ -48,9 +49,15 @@ class Session:
         self._retries = retries
         self._embed = embed
         self._hub_model: str | None = None
+        self.subject: str | None = None
 
     def steps(self, call: Call) -> Steps:
         arguments = {name: value for name, value in call.arguments.items() if value is not None}
+        if self.subject is not None and call.takes_subject:
+            if arguments.setdefault("subject", self.subject) != self.subject:
+                raise InvalidRequestError("This client acts for another subject.")
+            if call.arguments.get("id", "") is None:
+                raise InvalidRequestError("id is None. To erase the whole person, leave it out.")
         if call.takes_key:
             arguments.setdefault("idempotency_key", str(uuid4()))
         if self._embed and call.takes_embedding and "embedding" not in arguments:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, WrapValidator
+from typing_extensions import TypedDict
 
 Kind = Literal[
     "fact", "lesson", "decision", "rule", "preference", "commitment", "person", "project"
@@ -39,6 +40,11 @@ class _Result(BaseModel):
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
 
 
+class Message(TypedDict):
+    role: Literal["user", "assistant", "system", "developer", "tool"]
+    content: str
+
+
 class Finding(_Result):
     """What a gate or the policy has against a text. It never quotes the text."""
 
@@ -47,7 +53,7 @@ class Finding(_Result):
     memory_id: str | None = None
 
 
-class Receipt(_Result):
+class Outcome(_Result):
     """Where a proposal stands. `approved` means searchable, unless `published` is false."""
 
     id: str
@@ -57,6 +63,19 @@ class Receipt(_Result):
     published: bool | None = None
     # True when the body stays on the host, so that only its summary can be found.
     summary_only: bool | None = None
+
+
+class Receipt(Outcome):
+    """The outcome of a proposal, of feedback, or of a conversation that was observed."""
+
+    # What the host drew from a conversation.
+    candidates: list[Outcome] | None = None
+
+
+class Forgotten(_Result):
+    """How many memories have left the hub. The host erases its copies at its next sync."""
+
+    forgotten: int
 
 
 class _Published(_Result):
@@ -77,6 +96,7 @@ class _Published(_Result):
     valid_from: datetime | None
     valid_until: datetime | None
     updated_at: datetime
+    subject: str | None = None
 
 
 class Passage(_Result):
@@ -93,6 +113,8 @@ class Hit(_Published):
     score: float
     # None from a hub of an earlier release.
     passage: Passage | None = None
+    # A proposal of the caller's that the host has not pulled. Its id is its receipt's.
+    unreviewed: bool = False
 
 
 class Memory(_Published):
@@ -161,6 +183,9 @@ class Identity(_Result):
     clearance: _Open[Sensitivity]
     embedding_model: str | None
     embedding_dimensions: int | None
+    for_users: bool = False
+    # A signed-in user's own.
+    subject: str | None = None
 
 
 class _WorkingState(_Result):

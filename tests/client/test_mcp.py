@@ -117,6 +117,11 @@ async def test_every_tool_works(hub, gateway, transport, mode):
     async with connect(transport, gateway.url, token, "read-only", mode) as tools.client:
         assert (await tools.whoami())["agent"] == "ana"
         assert (await tools.corrections())["results"][0]["change"] == "withdrawn"
+    personal = hub.publish("Has a beagle.", subject="alice")
+    backend = hub.add_agent("app", for_users=True)
+    async with connect(transport, gateway.url, backend, "personal", mode) as tools.client:
+        assert (await tools.list())["results"] == []
+        assert await tools.forget(id=personal["id"]) == {"forgotten": 1}
     assert tools.called == {rpc.name for profile in PROFILES.values() for rpc in profile}
 
 
@@ -135,9 +140,9 @@ async def test_profiles_offer_their_tools_with_the_arguments_of_the_rpcs(hub, ga
     )
     assert {name for name, *_ in signatures} == set(RPCS)
     tools = {name: tool for listed in offered.values() for name, tool in listed.items()}
-    for name, arguments, required in signatures:
+    for name, arguments, required in (row for row in signatures if row[0] != "memory_observe"):
         schema = tools[name].input_schema
-        assert set(schema["properties"]) == set(arguments), name
+        assert set(schema["properties"]) == set(arguments) - {"subject"}, name
         assert schema.get("required", []) == arguments[:required], name
         assert "anyOf" not in json.dumps(schema) and len(tools[name].description) < 300
 

@@ -53,7 +53,7 @@ LINTS = {
     "duplicate_index": (
         f"select tablename from pg_indexes where schemaname in {OURS}"
         " group by tablename, replace(indexdef, indexname, '') having count(*) > 1",
-        "create index twin on memsteward.memories (namespace_id)",
+        "create index twin on memsteward.memories (namespace_id, subject_id, created_at)",
     ),
     "unsupported_reg_types": (
         f"select relname {RELATIONS} and exists (select from pg_attribute"

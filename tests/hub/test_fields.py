@@ -6,7 +6,7 @@ from memsteward import Client
 from memsteward_syncd.domain.fields import FIELDS
 from tests.support.hub import refused
 
-ROUTING = {"namespace", "idempotency_key"}
+ROUTING = {"namespace", "idempotency_key", "subject"}
 
 
 @pytest.fixture(scope="module")
@@ -22,17 +22,19 @@ def test_the_rpc_and_the_sdk_take_exactly_the_fields(database):
     with database.connect() as connection:
         query = "select proargnames from pg_proc where proname = 'memory_propose'"
         (arguments,) = connection.execute(query).fetchone()
-    assert set(arguments) - ROUTING == set(FIELDS)
-    assert set(Client.propose.signature.parameters) - ROUTING == set(FIELDS)
+    assert set(arguments) - ROUTING == set(FIELDS) - ROUTING
+    assert set(Client.propose.signature.parameters) - ROUTING == set(FIELDS) - ROUTING
 
 
 def test_the_payload_carries_every_field(shared_hub, token):
     receipt = propose(shared_hub, token)
     (row,) = (row for row in shared_hub.claim() if row["id"] == receipt["id"])
-    assert set(row["payload"]) == set(FIELDS)
+    assert set(row["payload"]) == set(FIELDS) - ROUTING
 
 
-@pytest.mark.parametrize("name", [name for name, field in FIELDS.items() if field.limit])
+@pytest.mark.parametrize(
+    "name", [name for name, field in FIELDS.items() if field.limit and name not in ROUTING]
+)
 def test_sql_has_the_same_limit(shared_hub, token, name):
     def sized(size):
         return [f"a{n}" for n in range(size)] if FIELDS[name].shape == "list" else "a" * size

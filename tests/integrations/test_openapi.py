@@ -35,6 +35,8 @@ def schema(body):
 
 
 def sql_type(argument):
+    if argument.get("items", {}).get("type") == "object":
+        return "jsonb"
     if argument["type"] == "array":
         return sql_type(argument["items"]) + "[]"
     return SQL_TYPES[argument["type"], argument.get("format")]

@@ -17,7 +17,7 @@ from memsteward_syncd.models.embedding import EmbeddingSettings
 from memsteward_syncd.operations.recovery import takeover
 from memsteward_syncd.store import memories
 from tests.support.host import NAMESPACE, command, connect_home
-from tests.support.hub import HubDriver, refused
+from tests.support.hub import HubDriver, refused, signed_in
 from tests.support.leaks import places_holding
 
 BUILDS = "Nightly builds run on ARM runners."
@@ -60,6 +60,21 @@ def lose_store(loop):
 def successor(loop, tmp_path):
     with Host(connect_home(Home(tmp_path / "new"), loop.hub.database)) as host:
         yield host, takeover.take_over(host)
+
+
+@pytest.mark.parametrize("loss", [wipe, lose_store])
+def test_a_restore_lets_no_user_back_in(loop, cli, loss):
+    cli("namespace", "users", NAMESPACE, "--issuer", "an-issuer")
+    token = cli("agent", "add", "app", "--namespace", NAMESPACE, "--for-users")["token"]
+    path = cli("backup")["path"]
+    cli("namespace", "users", NAMESPACE, "--none")
+    cli("agent", "update", "app", "--no-for-users")
+    loss(loop)
+
+    cli("restore", path)
+
+    assert "for_users" not in loop.call("memory_whoami", token)
+    assert loop.call("memory_whoami", signed_in("alice", "an-issuer"))["grants"] == []
 
 
 @pytest.mark.parametrize("loss", [wipe, lose_store])

@@ -13,6 +13,12 @@ import pytest
 from psycopg import sql
 
 NAMESPACE = "acme/web"
+ISSUER = "https://project.example/auth/v1"
+
+
+def signed_in(subject, issuer=ISSUER, **claims):
+    """Stands where a token does: the claims that PostgREST has verified."""
+    return {"role": "authenticated", "iss": issuer, "sub": subject, **claims}
 
 
 class HubDriver:
@@ -76,8 +82,9 @@ class HubDriver:
         self.apply(agents=[agent | changes])
         return token
 
-    def open_namespace(self, name=NAMESPACE, is_open=True):
-        self.apply(namespaces=[{"name": name, "open": is_open, "version": self.version()}])
+    def open_namespace(self, name=NAMESPACE, is_open=True, issuer=None):
+        row = {"name": name, "open": is_open, "issuer": issuer, "version": self.version()}
+        self.apply(namespaces=[row])
 
     def memory(self, body="The deploy window opens on Tuesday.", **fields):
         """A row for `apply`, not yet pushed."""
@@ -166,10 +173,15 @@ class HubDriver:
 
     def sql(self, query, params=None, token=None, *, role="anon", connection=None):
         """Rows of plain SQL run as an API role, with the token in the request's headers."""
-        connection = connection or self.connection(role)
-        headers = json.dumps({} if token is None else {"x-memsteward-token": token})
+        claims, token = (token, None) if isinstance(token, dict) else ({}, token)
+        connection = connection or self.connection(role and claims.get("role", role))
+        headers = {} if token is None else {"x-memsteward-token": token}
         with connection.transaction():
-            connection.execute("select set_config('request.headers', %s, true)", [headers])
+            connection.execute(
+                "select set_config('request.headers', %s, true),"
+                " set_config('request.jwt.claims', %s, true)",
+                [json.dumps(headers), json.dumps(claims)],
+            )
             return _rows(connection.execute(query, params))
 
     def propose(self, token, body="Deploys need a green build.", /, **arguments):

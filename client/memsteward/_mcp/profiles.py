@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from memsteward._rpcs import memory, working_state
+from memsteward._rpcs import memory, personal, working_state
 from memsteward._rpcs.declaration import Rpc
 
 DEFAULT_PROFILE = "core"
+# The default for a signed-in user.
+PERSONAL_PROFILE = "personal"
 
 _READING: tuple[Rpc[..., Any], ...] = (
     working_state.wake,
@@ -18,6 +20,7 @@ _CORE = (*_READING, memory.propose, memory.receipt, memory.feedback, working_sta
 PROFILES: dict[str, tuple[Rpc[..., Any], ...]] = {
     "core": _CORE,
     "read-only": (*_READING, memory.related, memory.corrections, memory.whoami),
+    PERSONAL_PROFILE: (*_READING, personal.list, memory.propose, memory.receipt, personal.forget),
     "tasks": (
         *_CORE,
         memory.related,
@@ -33,5 +36,11 @@ PROFILES: dict[str, tuple[Rpc[..., Any], ...]] = {
 }
 
 READ_ONLY = frozenset(
-    {*PROFILES["read-only"], memory.receipt, working_state.task_list, working_state.task_read}
+    {
+        *PROFILES["read-only"],
+        memory.receipt,
+        personal.list,
+        working_state.task_list,
+        working_state.task_read,
+    }
 )

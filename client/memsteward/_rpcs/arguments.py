@@ -23,6 +23,9 @@ Texts: TypeAlias = Sequence[str]
 Namespace: TypeAlias = Annotated[
     str | None, about("tenant/project, one of your grants. Default: your first grant.")
 ]
+Subject: TypeAlias = Annotated[
+    str | None, about("The end user whose memory it is. For an agent that serves users.")
+]
 Level: TypeAlias = Annotated[Sensitivity | None, about("Default: low. At most your clearance.")]
 Budget: TypeAlias = Annotated[int | None, about("Most tokens that the text may take.")]
 Key: TypeAlias = Annotated[

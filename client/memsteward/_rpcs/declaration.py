@@ -45,6 +45,7 @@ class Rpc(Generic[Arguments, Result]):
             idempotent=self.idempotent,
             takes_key="idempotency_key" in self.signature.parameters,
             takes_embedding="embedding" in self.signature.parameters,
+            takes_subject="subject" in self.signature.parameters,
         )
 
     def parse(self, answer: Any) -> Result:

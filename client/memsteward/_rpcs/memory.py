@@ -13,6 +13,7 @@ from memsteward._rpcs.arguments import (
     Level,
     Moment,
     Namespace,
+    Subject,
     Texts,
     about,
 )
@@ -45,6 +46,7 @@ def propose(
     thread: Annotated[str | None, about("Names an ordered source, such as a chat.")] = None,
     thread_index: Annotated[int | None, about("The place in `thread`.")] = None,
     idempotency_key: Key = None,
+    subject: Subject = None,
 ) -> None:
     """Propose something worth remembering across runs: a fact, lesson, decision or preference.
 
@@ -73,6 +75,8 @@ def search(
     skip: Annotated[int | None, about("Results to pass over, for paging.")] = None,
     embedding: Embedding = None,
     embedding_model: EmbeddingModel = None,
+    subject: Subject = None,
+    include_unreviewed: Annotated[bool | None, about("Add what you have just proposed.")] = None,
 ) -> None:
     """Search approved memory, best first. Call before guessing or asking what may be known."""
 
@@ -98,6 +102,7 @@ def context(
     tags: Annotated[Texts | None, about("Only memories with all of these.")] = None,
     embedding: Embedding = None,
     embedding_model: EmbeddingModel = None,
+    subject: Subject = None,
 ) -> None:
     """Get the rules and memories that bear on a task as one cited text. Call when starting one."""
 
@@ -127,7 +132,7 @@ def feedback(
 
 
 @rpc(list[models.Correction], idempotent=True)
-def corrections(*, since: Moment | None = None) -> None:
+def corrections(*, since: Moment | None = None, subject: Subject = None) -> None:
     """List memories you were served that have since been edited, replaced or withdrawn."""
 
 

@@ -3,7 +3,17 @@
 from typing import Annotated, Literal, TypeAlias
 
 from memsteward import models
-from memsteward._rpcs.arguments import Budget, Id, Key, Level, Moment, Namespace, Texts, about
+from memsteward._rpcs.arguments import (
+    Budget,
+    Id,
+    Key,
+    Level,
+    Moment,
+    Namespace,
+    Subject,
+    Texts,
+    about,
+)
 from memsteward._rpcs.declaration import rpc
 from memsteward.models import TaskStatus
 
@@ -22,6 +32,7 @@ def wake(
     namespace: Namespace = None,
     since: Annotated[Moment | None, about("Report changes since then, not the last wake.")] = None,
     idempotency_key: Key = None,
+    subject: Subject = None,
 ) -> None:
     """Call first in every run: the last handoff, your open tasks, standing rules, what changed."""
 

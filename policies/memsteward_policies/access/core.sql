@@ -1,18 +1,22 @@
 -- Before the files of this folder run, the installer turns row-level security on for every table
 -- and revokes every right of the API roles. What is not granted here stays refused.
--- `authenticated` gets exactly what `anon` gets.
+-- `authenticated` is granted exactly what `anon` is.
 
 grant usage on schema memsteward to anon, authenticated;
 
 -- A caller's audiences are 0 (public), its namespaces' ids and minus its tenants' ids (shared).
+-- A signed-in user has only the first, and the namespaces that name their issuer.
 -- Columns are compared with subqueries, which run once at most and only when a row needs them.
 -- The view memsteward.readable_memories repeats this condition for definer functions.
 grant select on memsteward.memories to anon, authenticated;
 create policy "agents read what their grants and clearance allow"
 on memsteward.memories for select to anon, authenticated
 using (
-    audience = any ((select (memsteward.caller()).audiences)::integer[])
-    and (sensitivity_rank = 0 or sensitivity_rank <= (select (memsteward.caller()).clearance_rank))
+    (subject_id = 0 or subject_id = any ((select (memsteward.caller()).subject_ids)::integer[]))
+    and (audience = any ((select (memsteward.caller()).audiences)::integer[])
+         or namespace_id = any ((select (memsteward.caller()).subject_namespace_ids)::integer[]))
+    and (sensitivity_rank = 0 or sensitivity_rank <= (select (memsteward.caller()).clearance_rank)
+         or (subject_id <> 0 and (select (memsteward.caller()).signed_in)))
     and (not named_only or (select (memsteward.caller()).name) = any (allowed_agents || owner))
     and (expires_at is null or expires_at > now())
 );

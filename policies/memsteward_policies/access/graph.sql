@@ -14,6 +14,8 @@ grant execute on function
     memsteward.mentioning,
     memsteward.name_links,
     memsteward.succession_links,
-    -- This reads no table.
-    memsteward.name_key
+    -- These read no table.
+    memsteward.key_for,
+    memsteward.name_key,
+    memsteward.name_keys
 to anon, authenticated;

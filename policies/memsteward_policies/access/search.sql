@@ -7,8 +7,9 @@ grant execute on function
     -- Definer functions. Each resolves the token itself.
     memsteward.context_candidates,
     memsteward.rank_memories,
-    -- This reads memories under row-level security.
+    -- These read memories under row-level security.
     memsteward.pack_context,
+    memsteward.served_hits,
     -- These read no table.
     memsteward.checked_filter,
     memsteward.cited,

@@ -62,6 +62,7 @@ grant execute on function
     memsteward.true_now,
     memsteward.wake_entries,
     memsteward.wake_sections,
+    memsteward.waker,
     memsteward.work_json,
     memsteward.working_agent
 to anon, authenticated;

@@ -179,7 +179,7 @@ declare
         select distinct n.key
         from memsteward.memories m, lateral (
             select n.key from memsteward.readable_memories n
-            where n.namespace_id = m.namespace_id and n.thread = m.thread
+            where n.namespace_id = m.namespace_id and n.subject_id = m.subject_id and n.thread = m.thread
               and n.thread_index between m.thread_index - 2::bigint and m.thread_index + 2::bigint
               and n.key <> m.key and (n.namespace = (plan.filter).namespace or n.audience <= 0)
             limit 12

@@ -44,9 +44,10 @@ declare
         union
         select n.id from memsteward.tenants t join memsteward.namespaces n on n.tenant_id = t.id
         where filter.include_shared and t.name = split_part(filter.namespace, '/', 1));
+    subject_ids constant integer[] := (memsteward.caller()).subject_ids;
     layered constant bigint[] := memsteward.eligible(array(
         select m.key from memsteward.readable_memories m
-        where m.namespace_id = any (namespace_ids) and m.layer <> 'L3'
+        where m.namespace_id = any (namespace_ids) and m.subject_id = any (subject_ids) and m.layer <> 'L3'
           and m.layer = any (case when recent > 0 then '{L0,L1,L2}' else '{L0,L1}' end::text[])
           and (m.namespace = filter.namespace or m.audience <= 0)), filter);
 begin
@@ -134,17 +135,18 @@ create or replace function public.memory_context(
     embedding real[] default null,
     embedding_model text default null,
     include_shared boolean default null,
-    tags text[] default null
+    tags text[] default null,
+    subject text default null
 ) returns jsonb
 language plpgsql set search_path = '' as $$
 declare
     filter constant memsteward.search_filter := memsteward.checked_filter(
-        (namespace, include_shared, tags, null, null, null, null, null));
+        (namespace, include_shared, tags, null, null, null, null, null), subject);
     chosen constant record := memsteward.context_profile(profile, query);
     pack record;
     framed text;
 begin
-    perform memsteward.admit_read();
+    perform memsteward.admit_read(subject);
     if query is null then
         perform memsteward.refuse(400, 'query is required.');
     end if;

@@ -48,11 +48,12 @@ declare
     filter constant memsteward.search_filter := plan.filter;
     namespace_ids constant integer[] := array(
         select distinct c.namespace_id from memsteward.cohorts c where c.id = any (plan.cohort_ids));
+    subject_ids constant integer[] := (memsteward.caller()).subject_ids;
     keys bigint[];
 begin
     keys := memsteward.eligible(array(
         select m.key from memsteward.readable_memories m
-        where m.namespace_id = any (namespace_ids)
+        where m.namespace_id = any (namespace_ids) and m.subject_id = any (subject_ids)
           and (m.namespace = filter.namespace or m.audience <= 0)
           and (filter.tags is null or (m.tags <> '{}' and m.tags @> filter.tags))
           and (filter.kind is null or m.kind = filter.kind)

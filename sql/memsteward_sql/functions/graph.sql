@@ -7,6 +7,18 @@ language sql stable strict parallel safe set search_path = '' as $$
         lower(lower(normalize(name, nfkc) collate "C") collate "default"), '[ \t\n\r_-]+', ' ', 'g')), 'UTF8')), 1, 16)
 $$;
 
+-- A subject's names are its own, so its memories link only with each other.
+create or replace function memsteward.key_for(subject_id integer, key bytea) returns bytea
+language plpgsql immutable strict parallel safe set search_path = '' as $$
+begin
+    return case when subject_id = 0 then key else substr(sha256(int4send(subject_id) || key), 1, 16) end;
+end $$;
+
+create or replace function memsteward.name_keys(name text) returns bytea[]
+language sql stable strict set search_path = '' as $$
+    select array(select memsteward.key_for(s, memsteward.name_key(name)) from unnest((memsteward.caller()).subject_ids) s)
+$$;
+
 -- `pushed` are memory rows of `apply`, each with `mentions`: [[type, subject, object], ...].
 create or replace function memsteward.replace_mentions(pushed jsonb[]) returns void
 language plpgsql strict set search_path = '' set enable_seqscan = off as $$
@@ -17,8 +29,9 @@ begin
     select m.id, e.place * 2 + named.side, m.namespace_id, m.updated_at,
            tstzrange(m.valid_from, case when m.valid_until < m.valid_from then m.valid_from else m.valid_until end),
            -- Paths and URLs are not names: their case and punctuation count.
-           case when e.mention ->> 0 = 'source' then substr(sha256(convert_to(named.name, 'UTF8')), 1, 16)
-                else memsteward.name_key(named.name) end,
+           memsteward.key_for(m.subject_id, case
+               when e.mention ->> 0 = 'source' then substr(sha256(convert_to(named.name, 'UTF8')), 1, 16)
+               else memsteward.name_key(named.name) end),
            e.mention ->> 0, e.mention ->> 1, e.mention ->> 2
     from unnest(pushed) p
     cross join lateral (
@@ -185,6 +198,7 @@ declare
     most constant integer := coalesce(max_results, 20);
     links memsteward.link[];
 begin
+    perform memsteward.act_for_owner_of(id);
     perform memsteward.admit_read();
     if (id is null) = (name is null) then
         perform memsteward.refuse(400, 'Give either id or name.');
@@ -197,7 +211,7 @@ begin
         perform memsteward.check_required('name', name);
         namespace := memsteward.chosen_namespace(who, namespace);
         links := array(select l from memsteward.name_links(memsteward.named_in(namespace, name),
-            array[memsteward.name_key(name)], '{}', types, as_of, most + 1) l);
+            memsteward.name_keys(name), '{}', types, as_of, most + 1) l);
     else
         select m.namespace into namespace from memsteward.memories m where m.id = memory_related.id;
         if not found then
@@ -222,7 +236,7 @@ begin
     return (
         select n.namespace_id from memsteward.mentions n
         cross join lateral (select from memsteward.readable_memories r where r.id = n.memory_id limit 1) r
-        where n.key = memsteward.name_key(named_in.name)
+        where n.key = any ((select memsteward.name_keys(named_in.name))::bytea[])
           and n.namespace_id = (select s.id from memsteward.namespaces s where s.name = named_in.namespace)
         limit 1);
 end $$;

@@ -158,7 +158,7 @@ begin
         from unnest(chosen) with ordinality c (id, place)
         join memsteward.inbox i on i.id = c.id
         join memsteward.namespaces n on n.id = i.namespace_id
-        left join memsteward.agents a on a.id = i.sender_id);
+        left join memsteward.agents a on a.id = coalesce(i.agent_id, i.sender_id));
 end $$;
 
 create or replace function public.memsteward_host_set_model(request jsonb) returns jsonb

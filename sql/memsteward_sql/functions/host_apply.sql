@@ -53,10 +53,10 @@ declare
     pushed record;
 begin
     for pushed in
-        select * from jsonb_to_recordset(namespaces) n (name text, open boolean, version bigint)
+        select * from jsonb_to_recordset(namespaces) n (name text, open boolean, issuer text, version bigint)
     loop
         perform memsteward.ensure_namespace(pushed.name);
-        update memsteward.namespaces n set open = pushed.open, version = pushed.version
+        update memsteward.namespaces n set open = pushed.open, issuer = pushed.issuer, version = pushed.version
         where n.name = pushed.name and n.version < pushed.version;
     end loop;
 end $$;
@@ -69,20 +69,20 @@ declare
 begin
     for pushed in
         select * from jsonb_to_recordset(agents) a (name text, token_hash text, clearance text,
-            per_minute integer, revoked boolean, grants text[], version bigint)
+            per_minute integer, revoked boolean, for_users boolean, grants text[], version bigint)
     loop
         granted := array(select memsteward.ensure_namespace(g) from unnest(pushed.grants) g);
         insert into memsteward.agents as a (name, token_hash, clearance, per_minute, revoked,
-            namespaces, namespace_ids, audiences, version)
+            namespaces, namespace_ids, audiences, version, for_users)
         values (pushed.name, decode(pushed.token_hash, 'hex'), pushed.clearance, pushed.per_minute,
             pushed.revoked, pushed.grants, array(select g.id from unnest(granted) g),
             array(select g.id from unnest(granted) g)
                 || array(select distinct -g.tenant_id from unnest(granted) g) || 0,
-            pushed.version)
+            pushed.version, coalesce(pushed.for_users, false))
         on conflict (name) do update
-        set (token_hash, clearance, per_minute, revoked, namespaces, namespace_ids, audiences, version)
+        set (token_hash, clearance, per_minute, revoked, namespaces, namespace_ids, audiences, version, for_users)
             = (excluded.token_hash, excluded.clearance, excluded.per_minute, excluded.revoked,
-               excluded.namespaces, excluded.namespace_ids, excluded.audiences, excluded.version)
+               excluded.namespaces, excluded.namespace_ids, excluded.audiences, excluded.version, excluded.for_users)
         where a.version < excluded.version;
         perform memsteward.ensure_sender(a.id, 100000, 100000000)
         from memsteward.agents a where a.name = pushed.name;
@@ -128,12 +128,14 @@ declare
 begin
     insert into memsteward.memories (id, version, revision, namespace_id, tenant_id, created_at,
         updated_at, expires_at, valid_from, valid_until, thread_index, namespace, scope, sensitivity,
-        status, kind, layer, owner, allowed_agents, tags, thread, title, source, summary, body, passages)
+        status, kind, layer, owner, allowed_agents, tags, thread, title, source, summary, body, passages,
+        subject, subject_id)
     values (pushed.id, pushed.version, pushed.revision, pushed.namespace_id, pushed.tenant_id,
         pushed.created_at, pushed.updated_at, pushed.expires_at, pushed.valid_from,
         pushed.valid_until, pushed.thread_index, pushed.namespace, pushed.scope, pushed.sensitivity,
         pushed.status, pushed.kind, pushed.layer, pushed.owner, pushed.allowed_agents, pushed.tags,
-        pushed.thread, pushed.title, pushed.source, pushed.summary, pushed.body, pushed.passages)
+        pushed.thread, pushed.title, pushed.source, pushed.summary, pushed.body, pushed.passages,
+        pushed.subject, pushed.subject_id)
     returning key into new_key;
     -- Those who were told of its withdrawal learn that it is back.
     delete from memsteward.withdrawals w where w.id = pushed.id;
@@ -154,8 +156,8 @@ begin
                 when pushed.status = 'deprecated' and m.status <> 'deprecated' then 'withdrawn'
                 else 'edited' end,
            case when newly.superseded then successor end,
-           (m.namespace_id, m.scope, m.sensitivity, m.owner, m.allowed_agents, m.expires_at)
-               is distinct from (pushed.namespace_id, pushed.scope, pushed.sensitivity, pushed.owner,
+           (m.namespace_id, m.subject_id, m.scope, m.sensitivity, m.owner, m.allowed_agents, m.expires_at)
+               is distinct from (pushed.namespace_id, pushed.subject_id, pushed.scope, pushed.sensitivity, pushed.owner,
                                  pushed.allowed_agents, pushed.expires_at)
     from memsteward.memories m
     left join memsteward.successions s on s.memory_id = m.id
@@ -166,12 +168,14 @@ begin
     update memsteward.memories m
     set (version, revision, namespace_id, tenant_id, created_at, updated_at, expires_at, valid_from,
          valid_until, thread_index, namespace, scope, sensitivity, status, kind, layer, owner,
-         allowed_agents, tags, thread, title, source, summary, body, passages)
+         allowed_agents, tags, thread, title, source, summary, body, passages,
+        subject, subject_id)
       = (pushed.version, pushed.revision, pushed.namespace_id, pushed.tenant_id, pushed.created_at,
          pushed.updated_at, pushed.expires_at, pushed.valid_from, pushed.valid_until,
          pushed.thread_index, pushed.namespace, pushed.scope, pushed.sensitivity, pushed.status,
          pushed.kind, pushed.layer, pushed.owner, pushed.allowed_agents, pushed.tags, pushed.thread,
-         pushed.title, pushed.source, pushed.summary, pushed.body, pushed.passages)
+         pushed.title, pushed.source, pushed.summary, pushed.body, pushed.passages,
+        pushed.subject, pushed.subject_id)
     where m.id = pushed.id;
     delete from memsteward.successions s where s.memory_id = pushed.id;
 end $$;
@@ -209,6 +213,11 @@ begin
         end if;
         pushed.namespace_id := place.id;
         pushed.tenant_id := place.tenant_id;
+        pushed.subject_id := 0;
+        if pushed.subject is not null then
+            pushed.subject_id := memsteward.ensure_subject(place.id, pushed.subject);
+            continue when memsteward.is_being_forgotten(pushed.subject_id);
+        end if;
         if pushed.key is null then
             pushed.key := memsteward.insert_memory(pushed);
         else

@@ -34,13 +34,14 @@ begin
         select * from jsonb_to_recordset(memories) m (id uuid, readers jsonb, corrections jsonb)
     loop
         insert into memsteward.served as s
-        select coalesce(a.id, 0), pushed.id, min(r.revision), min(r.first_at), max(r.last_at), sum(r.reads)
+        select coalesce(a.id, 0), pushed.id, min(r.revision), min(r.first_at), max(r.last_at), sum(r.reads),
+               coalesce((select m.subject_id from memsteward.memories m where m.id = pushed.id), 0)
         from jsonb_to_recordset(pushed.readers)
             r (agent text, revision integer, reads bigint, first_at timestamptz, last_at timestamptz)
         left join memsteward.agents a on a.name = r.agent
         where a.id is not null or r.agent is null
         group by 1
-        on conflict (agent_id, memory_id) do update
+        on conflict (subject_id, memory_id, agent_id) do update
         set first_revision = least(s.first_revision, excluded.first_revision),
             first_at = least(s.first_at, excluded.first_at),
             last_at = greatest(s.last_at, excluded.last_at),
@@ -53,15 +54,17 @@ begin
     end loop;
 end $$;
 
--- Gives a receipt that was issued by another hub its row, settled and without a payload.
+-- Gives a row, settled and without a payload, to a receipt that was issued by another hub, or that
+-- is of a candidate which the host drew from a conversation.
 create or replace function memsteward.carry_receipts(receipts jsonb) returns void
 language sql strict set search_path = '' set enable_seqscan = off as $$
-    insert into memsteward.inbox (id, submitted_at, sender_id, namespace_id, payload_bytes, type, status,
-                                  acknowledged_at, settled_at)
-    select r.id, r.submitted_at, coalesce(a.id, -n.id), n.id, 0, r.type, r.status, r.submitted_at,
-           coalesce(r.decided_at, r.submitted_at)
-    from jsonb_to_recordset(receipts) r (id uuid, agent text, namespace text, type text, status text,
-                                         submitted_at timestamptz, decided_at timestamptz)
+    insert into memsteward.inbox (id, submitted_at, sender_id, agent_id, namespace_id, payload_bytes, type, status,
+                                  acknowledged_at, settled_at, observation_id)
+    select r.id, r.submitted_at, coalesce(memsteward.subject_as_sender(n.id, r.subject), a.id, -n.id),
+           case when r.subject is not null then a.id end, n.id, 0, r.type, r.status, r.submitted_at,
+           coalesce(r.decided_at, r.submitted_at), r.observation
+    from jsonb_to_recordset(receipts) r (id uuid, agent text, namespace text, subject text, type text, status text,
+                                         submitted_at timestamptz, decided_at timestamptz, observation uuid)
     join memsteward.namespaces n on n.name = r.namespace
     left join memsteward.agents a on a.name = r.agent
     where (a.id is not null or r.agent is null)

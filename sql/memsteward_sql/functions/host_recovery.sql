@@ -30,7 +30,7 @@ begin
                 (select s.superseded_by::text from memsteward.successions s where s.memory_id = m.id),
                 memsteward.stamp(m.valid_from), memsteward.stamp(m.valid_until),
                 memsteward.stamp(m.expires_at), memsteward.stamp(m.created_at)
-            ])::text, 'UTF8')), 'hex'))
+            ] || array_remove(array[m.subject], null))::text, 'UTF8')), 'hex'))
         from memsteward.memories m where m.id > after
         order by m.id limit memsteward.page_size(request)));
 end $$;
@@ -49,13 +49,13 @@ language sql stable security definer set search_path = '' as $$
     select memsteward.require_host();
     select jsonb_build_object(
         'namespaces', array(
-            select jsonb_build_object('name', n.name, 'open', n.open, 'version', n.version)
+            select jsonb_build_object('name', n.name, 'open', n.open, 'issuer', n.issuer, 'version', n.version)
             from memsteward.namespaces n),
         'agents', array(
             select jsonb_build_object(
                 'name', a.name, 'token_hash', encode(a.token_hash, 'hex'), 'clearance', a.clearance,
                 'per_minute', a.per_minute, 'revoked', a.revoked, 'grants', a.namespaces,
-                'version', a.version)
+                'for_users', a.for_users, 'version', a.version)
             from memsteward.agents a))
 $$;
 
@@ -184,7 +184,8 @@ begin
         continue when not pg_has_role(session_user, api_role, 'member');
         begin
             perform set_config('role', api_role, true);
-            perform from memsteward.memories m where m.scope <> 'public' or m.sensitivity <> 'low' limit 1;
+            perform from memsteward.memories m where m.scope <> 'public' or m.sensitivity <> 'low'
+                or m.subject is not null limit 1;
             if found then
                 faults := faults || format('%s reads memories that are not public, without a token', api_role);
             end if;

@@ -1,17 +1,23 @@
 -- The inbox: idempotency, receipts and feedback. Only the functions that resolve the
 -- caller themselves are granted to `anon`.
 
--- A tokenless caller is a sender only in a namespace that the operator opened.
+-- A caller with neither token nor sign-in is a sender only in a namespace that the operator opened.
 create or replace function memsteward.writable_namespace(who memsteward.identity, namespace text)
 returns integer
 language plpgsql stable set search_path = '' as $$
 declare
     namespace_id integer := who.namespace_ids[array_position(who.namespaces, namespace)];
 begin
-    if who.agent_id is null then
+    if who.signed_in and namespace = any (who.subject_namespaces) then
+        return who.subject_namespace_ids[array_position(who.subject_namespaces, namespace)];
+    elsif who.agent_id is null then
         select n.id into namespace_id
         from memsteward.namespaces n where n.name = writable_namespace.namespace and n.open;
-        if not found then
+        if not found and current_setting('role') = 'authenticated' then
+            perform memsteward.refuse(403,
+                format('namespace %s is not open to your JWT''s issuer, or to callers without an agent token.', namespace),
+                'An operator lets signed-in users in with `memsteward namespace users`.');
+        elsif not found then
             perform memsteward.refuse(403,
                 format('namespace %s is not open to callers without an agent token.', namespace),
                 'Send a token in the x-memsteward-token header.');
@@ -25,20 +31,22 @@ end $$;
 
 -- What is stored of an idempotency key and its content. Both hashes are keyed by the sender's
 -- secret, and the second also by the idempotency key, which is stored nowhere: once the payload is
--- wiped, neither confirms a guess at the text.
+-- wiped, neither confirms a guess at the text. `agent_id` keeps apart those who write for one subject.
 create or replace function memsteward.fingerprint(
-    sender_id integer, idempotency_key text, content text,
+    sender_id integer, idempotency_key text, content text, agent_id integer default null,
     out key_hash bytea, out content_hash bytea
 )
-language plpgsql stable strict set search_path = '' as $$
+language plpgsql stable set search_path = '' as $$
 declare
     keyed bytea;
 begin
-    if length(idempotency_key) not between 1 and 300 then
+    if idempotency_key is null then
+        return;
+    elsif length(idempotency_key) not between 1 and 300 then
         perform memsteward.check_required('idempotency_key', idempotency_key),
                 memsteward.check_length('idempotency_key', idempotency_key, 300);
     end if;
-    select s.hash_key || convert_to(idempotency_key, 'UTF8') into strict keyed
+    select s.hash_key || coalesce(int4send(agent_id), '') || convert_to(idempotency_key, 'UTF8') into strict keyed
     from memsteward.senders s where s.id = fingerprint.sender_id;
     content_hash := sha256(keyed || '\x00'::bytea || convert_to(content, 'UTF8'));
     -- Tokenless callers are strangers to each other, so one's key must not block another's.
@@ -62,6 +70,12 @@ begin
     return memsteward.receipt(earlier.id);
 end $$;
 
+create or replace function memsteward.for_subject(payload jsonb, subject text) returns jsonb
+language plpgsql immutable set search_path = '' as $$
+begin
+    return case when subject is null then payload else payload || jsonb_build_object('subject', subject) end;
+end $$;
+
 -- Inserts before it charges: a replay then costs no quota, and the sender's counter is locked
 -- for the shortest time.
 create or replace function memsteward.enqueue(
@@ -70,7 +84,9 @@ create or replace function memsteward.enqueue(
 language plpgsql set search_path = '' as $$
 #variable_conflict use_column
 declare
-    sender constant integer := coalesce(who.agent_id, -namespace_id);
+    subject constant integer := memsteward.subject_as_sender(namespace_id, payload ->> 'subject');
+    sender constant integer := coalesce(subject, who.agent_id, -namespace_id);
+    through constant integer := case when subject is not null then who.agent_id end;
     content constant text := payload::text;
     key_hashed bytea;
     content_hashed bytea;
@@ -78,20 +94,20 @@ declare
     receipt_id uuid;
 begin
     if idempotency_key is not null then
-        hashed := memsteward.fingerprint(sender, idempotency_key, namespace_id::text || content);
+        hashed := memsteward.fingerprint(sender, idempotency_key, namespace_id::text || content, through);
         key_hashed := hashed.key_hash;
         content_hashed := hashed.content_hash;
     end if;
     insert into memsteward.inbox
-        (sender_id, namespace_id, type, payload, payload_bytes, key_hash, content_hash)
-    values (sender, enqueue.namespace_id, enqueue.type, enqueue.payload, octet_length(content),
+        (sender_id, agent_id, namespace_id, type, payload, payload_bytes, key_hash, content_hash)
+    values (sender, through, enqueue.namespace_id, enqueue.type, enqueue.payload, octet_length(content),
             key_hashed, content_hashed)
     on conflict (key_hash) where key_hash is not null do nothing
     returning id into receipt_id;
     if not found then
         return memsteward.replayed_receipt(key_hashed, content_hashed);
     end if;
-    perform memsteward.charge(sender, who.per_minute, octet_length(content));
+    perform memsteward.charge(sender, who.per_minute, octet_length(content), case when subject is null then 8 else 1 end);
     return jsonb_build_object(
         'id', receipt_id, 'status', 'submitted', 'findings', '[]'::jsonb, 'memory_id', null);
 end $$;
@@ -102,11 +118,12 @@ create or replace function memsteward.replay_or_refuse(
 ) returns jsonb
 language plpgsql set search_path = '' as $$
 declare
+    subject constant integer := memsteward.subject_as_sender(namespace_id, payload ->> 'subject');
     receipt jsonb;
 begin
     select memsteward.replayed_receipt(f.key_hash, f.content_hash) into receipt
-    from memsteward.fingerprint(
-        coalesce(who.agent_id, -namespace_id), idempotency_key, namespace_id::text || payload::text) f;
+    from memsteward.fingerprint(coalesce(subject, who.agent_id, -namespace_id), idempotency_key,
+        namespace_id::text || payload::text, case when subject is not null then who.agent_id end) f;
     if receipt is null then
         perform memsteward.refuse_unknown_memory(field);
     end if;
@@ -125,18 +142,21 @@ language sql stable set search_path = '' as $$
         with ordinality f (gate, message, memory_id, place)
 $$;
 
--- A tokenless proposal's receipt belongs to whoever knows its random id.
+-- A receipt belongs to whoever made the call: a tokenless one's to whoever knows its random id.
 create or replace function memsteward.receipt(id uuid) returns jsonb
 language plpgsql stable security definer set search_path = '' as $$
 declare
-    agent constant integer := (memsteward.caller()).agent_id;
+    who constant memsteward.identity := memsteward.caller();
     item record;
     made_here boolean;
     answer jsonb;
 begin
     select i.type, i.status, i.findings, i.memory_id into item
     from memsteward.inbox i
-    where i.id = receipt.id and (i.sender_id = agent or (agent is null and i.sender_id < 0));
+    where i.id = receipt.id and case
+        when who.agent_id is null then i.sender_id < 0 or (i.sender_id = any (who.subject_ids) and i.agent_id is null)
+        else i.sender_id = who.agent_id
+            or (i.agent_id = who.agent_id and who.for_users and i.namespace_id = any (who.namespace_ids)) end;
     if not found then
         perform memsteward.refuse(404, 'id names no receipt of yours.');
     end if;
@@ -152,6 +172,9 @@ begin
             select case when m.body is null then '{"published": true, "summary_only": true}'::jsonb
                 else '{"published": true}' end
             from memsteward.memories m where m.id = item.memory_id), '{"published": false}');
+    elsif item.type = 'observation' then
+        answer := answer || jsonb_build_object('candidates', array(
+            select memsteward.receipt(c.id) from memsteward.inbox c where c.observation_id = receipt.id order by c.seq));
     end if;
     return answer;
 end $$;
@@ -159,6 +182,7 @@ end $$;
 create or replace function public.memory_receipt(id uuid) returns jsonb
 language plpgsql stable set search_path = '' as $$
 begin
+    perform memsteward.act_for_owner_of(id);
     return memsteward.receipt(id);
 end $$;
 
@@ -180,7 +204,8 @@ begin
     elsif who.agent_id is null then
         perform memsteward.writable_namespace(who, memory.namespace);
     end if;
-    return memsteward.enqueue(who, memory.namespace_id, 'feedback', payload, idempotency_key);
+    return memsteward.enqueue(who, memory.namespace_id, 'feedback',
+        memsteward.for_subject(payload, memsteward.subject_in(who, memory.namespace)), idempotency_key);
 end $$;
 
 create or replace function public.memory_feedback(
@@ -188,5 +213,6 @@ create or replace function public.memory_feedback(
 ) returns jsonb
 language plpgsql set search_path = '' as $$
 begin
+    perform memsteward.act_for_owner_of(id);
     return memsteward.give_feedback(id, verdict, note, idempotency_key);
 end $$;

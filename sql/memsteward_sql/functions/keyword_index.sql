@@ -12,11 +12,11 @@ begin
                        where r is not null order by r);
     end if;
     select c.id into cohort_id from memsteward.cohorts c
-    where c.namespace_id = memory.namespace_id and c.audience = memory.audience
+    where c.namespace_id = memory.namespace_id and c.subject_id = memory.subject_id and c.audience = memory.audience
       and c.sensitivity_rank = memory.sensitivity_rank and c.readers is not distinct from named;
     if not found then
-        insert into memsteward.cohorts (namespace_id, audience, sensitivity_rank, readers)
-        values (memory.namespace_id, memory.audience, memory.sensitivity_rank, named)
+        insert into memsteward.cohorts (namespace_id, subject_id, audience, sensitivity_rank, readers)
+        values (memory.namespace_id, memory.subject_id, memory.audience, memory.sensitivity_rank, named)
         returning id into cohort_id;
     end if;
     return cohort_id;

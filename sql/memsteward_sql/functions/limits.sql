@@ -8,12 +8,13 @@ language plpgsql stable security definer set search_path = '' as $$
 declare
     who constant memsteward.identity := memsteward.caller();
     limits constant jsonb := (select h.read_limits from memsteward.hub h where h.only_row);
-    places constant integer := case when who.name is null and subject is null
+    reader constant text := coalesce(subject, who.subject);
+    places constant integer := case when who.name is null and reader is null
         then limits -> 'tokenless_reads_at_once'
         else coalesce(limits -> 'agents' -> who.name, limits -> 'reads_at_once') end;
 begin
     for place in 1..places loop
-        if pg_try_advisory_xact_lock(hashtextextended(format('memsteward read %s %s', who.name, subject), place)) then
+        if pg_try_advisory_xact_lock(hashtextextended(format('memsteward read %s %s', who.name, reader), place)) then
             return;
         end if;
     end loop;
@@ -31,15 +32,25 @@ cross join lateral (
 ) total;
 
 create or replace function memsteward.ensure_sender(
-    sender_id integer, max_queued integer, max_queued_bytes bigint
+    sender_id integer, max_queued integer, max_queued_bytes bigint, lanes integer default 8
 ) returns void
 language plpgsql set search_path = '' as $$
 begin
     insert into memsteward.senders (id, max_queued, max_queued_bytes)
     values (sender_id, max_queued, max_queued_bytes) on conflict do nothing;
     if found then
-        insert into memsteward.lanes select sender_id, generate_series(0, 7);
+        insert into memsteward.lanes select sender_id, generate_series(0, lanes - 1);
     end if;
+end $$;
+
+-- A subject is a sender of its own, whoever writes in its name. One person needs only one lane.
+create or replace function memsteward.subject_as_sender(namespace_id integer, subject text) returns integer
+language plpgsql strict set search_path = '' as $$
+declare
+    sender_id constant integer := memsteward.ensure_subject(namespace_id, subject);
+begin
+    perform memsteward.ensure_sender(sender_id, 1000, 2000000, 1);
+    return sender_id;
 end $$;
 
 create or replace function memsteward.refuse_rate(sender_id integer, per_minute integer) returns void
@@ -76,8 +87,9 @@ end $$;
 
 -- Counts one write, and `bytes` of inbox payload unless null, or refuses it. The lanes' shares add
 -- up to the rate and each is taken under its row's lock, so the rate is exact.
-create or replace function memsteward.charge(sender_id integer, per_minute integer, bytes integer)
-returns void
+create or replace function memsteward.charge(
+    sender_id integer, per_minute integer, bytes integer, lanes integer default 8
+) returns void
 language plpgsql set search_path = '' as $$
 declare
     moment constant timestamptz := clock_timestamp();
@@ -86,9 +98,9 @@ declare
     this_lane integer;
     check_is_due boolean;
 begin
-    for step in 0..7 loop
+    for step in 1..lanes loop
         -- Concurrent transactions have consecutive ids, so they start in different lanes.
-        this_lane := (pg_current_xact_id()::text::bigint + step) % 8;
+        this_lane := (pg_current_xact_id()::text::bigint + step) % lanes;
         update memsteward.lanes l
         set minute_began_at = case when l.minute_began_at <@ running then l.minute_began_at else moment end,
             sent_this_minute = case when l.minute_began_at <@ running then l.sent_this_minute + 1 else 1 end,
@@ -96,7 +108,7 @@ begin
             submitted_bytes = l.submitted_bytes + coalesce(bytes, 0)
         where l.sender_id = charge.sender_id and l.lane = this_lane
           and case when l.minute_began_at <@ running then l.sent_this_minute else 0 end
-              < (per_minute::bigint + 7 - l.lane) / 8
+              < (per_minute::bigint + lanes - 1 - l.lane) / lanes
         returning l.submitted_bytes > l.check_at_bytes and bytes is not null into check_is_due;
         if check_is_due then
             perform memsteward.check_backlog(sender_id, this_lane);

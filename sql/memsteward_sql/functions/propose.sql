@@ -46,19 +46,21 @@ end $$;
 
 -- False when the memory is unknown or hidden.
 create or replace function memsteward.may_supersede(
-    who memsteward.identity, namespace text, memory_id uuid
+    who memsteward.identity, namespace text, subject text, memory_id uuid
 ) returns boolean
 language plpgsql stable set search_path = '' as $$
 declare
-    its_namespace constant text :=
-        (select m.namespace from memsteward.readable_memories m where m.id = memory_id);
+    old record;
 begin
-    if its_namespace <> namespace then
-        perform memsteward.refuse(case when its_namespace = any (who.namespaces) then 400 else 403 end,
+    select m.namespace, m.subject into old from memsteward.readable_memories m where m.id = memory_id;
+    if old.namespace <> namespace then
+        perform memsteward.refuse(case when old.namespace = any (who.namespaces) then 400 else 403 end,
             format('supersedes names a memory of %s; only a proposal to that namespace can replace it.',
-                its_namespace));
+                old.namespace));
+    elsif found and old.subject is distinct from subject then
+        perform memsteward.refuse(403, 'supersedes names a general memory, which no subject''s can replace.');
     end if;
-    return its_namespace is not null;
+    return old.namespace is not null;
 end $$;
 
 -- The checks are here and not in the wrapper, because `anon` can call this directly in SQL.
@@ -66,18 +68,22 @@ create or replace function memsteward.propose(
     body text, source text, title text, summary text, namespace text, kind text, layer text,
     tags text[], scope text, sensitivity text, allowed_agents text[], supersedes uuid,
     valid_from timestamptz, valid_until timestamptz, expires_at timestamptz, thread text,
-    thread_index integer, idempotency_key text
+    thread_index integer, idempotency_key text, subject text
 ) returns jsonb
 language plpgsql security definer set search_path = '' set timezone = 'UTC' as $$
 declare
     who constant memsteward.identity := memsteward.caller();
-    chosen constant text := coalesce(namespace, who.namespaces[1]);
+    chosen text := coalesce(namespace, who.namespaces[1]);
     namespace_id integer := who.namespace_ids[array_position(who.namespaces, chosen)];
     payload jsonb;
 begin
     -- Function calls are most of a proposal's cost, so what is plainly valid skips its checks.
     if namespace_id is null then
-        namespace_id := memsteward.writable_namespace(who, memsteward.chosen_namespace(who, namespace));
+        chosen := memsteward.chosen_namespace(who, namespace);
+        namespace_id := memsteward.writable_namespace(who, chosen);
+    end if;
+    if subject is not null or who.subject is not null then
+        subject := memsteward.act_for(who, chosen, subject);
     end if;
     if (length(body) <= 200000 and ascii(body) between 33 and 126 and length(source) <= 2000) is not true
         or length(title) > 300 or length(summary) > 1000 or length(thread) > 300
@@ -107,7 +113,12 @@ begin
         'allowed_agents', coalesce(allowed_agents, '{}'), 'supersedes', supersedes,
         'valid_from', valid_from, 'valid_until', valid_until, 'expires_at', expires_at,
         'thread', thread, 'thread_index', thread_index);
-    if supersedes is not null and not memsteward.may_supersede(who, chosen, supersedes) then
+    if subject is not null then
+        -- No scope takes a memory beyond its subject, and a user's own is private as it is.
+        payload := payload || jsonb_build_object('subject', subject,
+            'scope', case when scope = 'private' and not who.signed_in then scope else 'project' end);
+    end if;
+    if supersedes is not null and not memsteward.may_supersede(who, chosen, subject, supersedes) then
         return memsteward.replay_or_refuse(who, namespace_id, payload, idempotency_key, 'supersedes');
     end if;
     return memsteward.enqueue(who, namespace_id, 'proposal', payload, idempotency_key);
@@ -131,12 +142,13 @@ create or replace function public.memory_propose(
     expires_at timestamptz default null,
     thread text default null,
     thread_index integer default null,
-    idempotency_key text default null
+    idempotency_key text default null,
+    subject text default null
 ) returns jsonb
 language plpgsql set search_path = '' as $$
 begin
     return memsteward.propose(
         body, source, title, summary, namespace, kind, layer, tags, scope, sensitivity,
         allowed_agents, supersedes, valid_from, valid_until, expires_at, thread, thread_index,
-        idempotency_key);
+        idempotency_key, subject);
 end $$;

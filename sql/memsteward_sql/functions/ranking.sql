@@ -28,7 +28,8 @@ begin
                else array_fill(0::float8, array[cardinality(terms)]) end)
     into keys, spots, by_named, similarities, nearness, weights
     from (
-        select t.key, ((hashtextextended(m.thread, m.namespace_id) & 1073741823) << 32) + m.thread_index as spot,
+        select t.key, ((hashtextextended(m.thread, (m.subject_id::bigint << 32) + m.namespace_id) & 1073741823) << 32)
+                   + m.thread_index as spot,
                strpos(spelled, ' ' || lower(split_part(substr(m.title, 1, 40), ': ', 1) collate "C") || ' ') > 0 as by_named,
                (-(v.embedding operator(@vector@.<#>) asked) - baseline) / spread as similarity,
                (-(v.embedding operator(@vector@.<#>) crowd) - crowd_baseline) / (1 - crowd_baseline) as crowding,

@@ -55,6 +55,7 @@ declare
     content text;
     lines text[];
 begin
+    perform memsteward.act_for_owner_of(id);
     perform memsteward.admit_read();
     -- A revoked token is refused whether or not the id exists.
     perform memsteward.caller(), memsteward.check_required('id', id::text);
@@ -84,7 +85,7 @@ begin
         'from_line', from_line, 'to_line', to_line, 'total_lines', cardinality(lines),
         'next_line', case when to_line < cardinality(lines) then to_line + 1 end,
         'outline', memsteward.outline(lines), 'summary_only', memory.body is null,
-        'summary', memory.summary, 'source', memory.source, 'namespace', memory.namespace,
+        'summary', memory.summary, 'source', memory.source, 'namespace', memory.namespace, 'subject', memory.subject,
         'kind', memory.kind, 'layer', memory.layer, 'tags', memory.tags, 'scope', memory.scope,
         'sensitivity', memory.sensitivity, 'owner', memory.owner, 'status', memory.status,
         'past', memory.status <> 'active' or coalesce(memory.valid_until <= now(), false),

@@ -10,13 +10,13 @@ create or replace function memsteward.mark_mirrored(read_ids uuid[]) returns voi
 language sql strict set search_path = '' as $$
     with mirrored as (
         update memsteward.reads r set mirrored = true where r.id = any (read_ids) and not r.mirrored
-        returning r.agent_id, r.at, r.memory_ids, r.revisions
+        returning r.agent_id, r.subject_id, r.at, r.memory_ids, r.revisions
     )
-    insert into memsteward.served as s (agent_id, memory_id, first_revision, first_at, last_at, times)
-    select coalesce(r.agent_id, 0), one.memory_id, min(one.revision), min(r.at), max(r.at), count(*)
+    insert into memsteward.served as s (agent_id, subject_id, memory_id, first_revision, first_at, last_at, times)
+    select coalesce(r.agent_id, 0), r.subject_id, one.memory_id, min(one.revision), min(r.at), max(r.at), count(*)
     from mirrored r, unnest(r.memory_ids, r.revisions) one (memory_id, revision)
-    group by 1, 2
-    on conflict (agent_id, memory_id) do update
+    group by 1, 2, 3
+    on conflict (subject_id, memory_id, agent_id) do update
     set first_revision = least(s.first_revision, excluded.first_revision),
         first_at = least(s.first_at, excluded.first_at),
         last_at = greatest(s.last_at, excluded.last_at),
@@ -36,7 +36,7 @@ language sql strict set search_path = '' as $$
     set calls = c.calls + excluded.calls, empty = c.empty + excluded.empty
 $$;
 
--- A read without a token earns no correction, so only its sums are kept.
+-- Of a read without a token only the sums are kept.
 create or replace function memsteward.apply_mirrored_reads(given jsonb) returns void
 language plpgsql strict set search_path = '' as $$
 declare
@@ -79,7 +79,9 @@ create or replace function memsteward.log_read(
 language plpgsql security definer set search_path = '' as $$
 #variable_conflict use_column
 declare
-    agent constant integer := (memsteward.caller()).agent_id;
+    who constant memsteward.identity := memsteward.caller();
+    agent constant integer := who.agent_id;
+    subject integer := 0;
     place constant integer := (select n.id from memsteward.namespaces n where n.name = log_read.namespace);
 begin
     if current_setting('request.method', true) in ('GET', 'HEAD') then
@@ -107,8 +109,11 @@ begin
     if random() * (case when agent is null then 20 else 250 end) < 1 then
         perform memsteward.bound_read_log(agent);
     end if;
-    insert into memsteward.reads (agent_id, namespace_id, rpc, memory_ids, revisions)
-    select agent, place, log_read.rpc,
+    if log_read.namespace = any (who.subject_namespaces) and cardinality(ids) > 0 then
+        subject := memsteward.ensure_subject(place, who.subject);
+    end if;
+    insert into memsteward.reads (agent_id, subject_id, namespace_id, rpc, memory_ids, revisions)
+    select agent, subject, place, log_read.rpc,
            coalesce(array_agg(m.id), '{}'),
            coalesce(array_agg(least(given.revision, m.revision)), '{}')
     from unnest(log_read.ids, log_read.revisions) given (id, revision)
@@ -117,13 +122,16 @@ begin
     ) m;
 end $$;
 
--- When the agent was first served each memory that has a correction later than `since`.
-create or replace function memsteward.served_and_corrected(agent_id integer, since timestamptz)
+-- When each memory that has a correction later than `since` was first served: for the subject that
+-- the call acts for, else to the agent for nobody.
+create or replace function memsteward.served_and_corrected(who memsteward.identity, since timestamptz)
 returns table (memory_id uuid, first_revision integer, first_at timestamptz)
 language plpgsql stable set search_path = '' set plan_cache_mode = force_custom_plan as $$
 #variable_conflict use_column
 declare
     newest constant timestamptz := (select max(c.at) from memsteward.corrections c);
+    agent constant integer := who.agent_id;
+    subjects constant integer[] := case when who.subject is null then '{0}' else who.subject_ids[2:] end;
 begin
     if newest is null or newest <= since then
         return;
@@ -137,11 +145,12 @@ begin
         select s.memory_id, s.first_revision, s.first_at
         from corrected
         join memsteward.served s
-          on s.agent_id = served_and_corrected.agent_id and s.memory_id = corrected.memory_id
+          on s.subject_id = any (subjects) and s.memory_id = corrected.memory_id
+         and (subjects <> '{0}' or s.agent_id = agent)
         union all
         select one.memory_id, one.revision, r.at
         from memsteward.reads r, unnest(r.memory_ids, r.revisions) one (memory_id, revision)
-        where r.agent_id = served_and_corrected.agent_id and not r.mirrored
+        where r.subject_id = any (subjects) and (subjects <> '{0}' or r.agent_id = agent) and not r.mirrored
           -- Corrections stop while the host is off, just when unmirrored reads pile up.
           and r.at < newest + interval '5 minutes'
           and one.memory_id in (select corrected.memory_id from corrected)
@@ -161,7 +170,7 @@ begin
         with seen as materialized (
             select s.*, (select true from memsteward.readable_memories m where m.id = s.memory_id)
                 as readable
-            from memsteward.served_and_corrected(who.agent_id, after) s
+            from memsteward.served_and_corrected(who, after) s
         )
         select coalesce(jsonb_agg(jsonb_build_object(
             'memory_id', seen.memory_id,
@@ -181,9 +190,11 @@ begin
     );
 end $$;
 
-create or replace function public.memory_corrections(since timestamptz default null) returns jsonb
+create or replace function public.memory_corrections(since timestamptz default null, subject text default null)
+returns jsonb
 language plpgsql stable set search_path = '' as $$
 begin
+    perform memsteward.act_for(memsteward.caller(), null, subject);
     perform memsteward.admit_read();
     return memsteward.corrections_since(since);
 end $$;

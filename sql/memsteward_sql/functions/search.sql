@@ -1,10 +1,16 @@
 -- memory_search. The ranker names the rows; they are read here, as the caller, under RLS.
 
-create or replace function memsteward.checked_filter(filter memsteward.search_filter)
+-- From here on the call acts for `subject`.
+create or replace function memsteward.checked_filter(filter memsteward.search_filter, subject text)
 returns memsteward.search_filter
 language plpgsql stable set search_path = '' as $$
+declare
+    who constant memsteward.identity := memsteward.caller();
 begin
-    filter.namespace := memsteward.chosen_namespace(memsteward.caller(), filter.namespace);
+    filter.namespace := memsteward.chosen_namespace(who, filter.namespace);
+    if subject is not null or who.subject is not null then
+        perform memsteward.act_for(who, filter.namespace, subject);
+    end if;
     filter.include_shared := coalesce(filter.include_shared, false);
     filter.tags := nullif(filter.tags, '{}');
     if num_nonnulls(filter.tags, filter.kind, filter.layer, filter.since, filter.until, filter.as_of) > 0 then
@@ -38,11 +44,29 @@ begin
         'id', m.id, 'revision', m.revision, 'title', m.title, 'summary', m.summary,
         'passage', memsteward.passage(coalesce(m.body, m.summary), m.passages -> ranked.passage),
         'source', m.source, 'score', round(ranked.score::numeric, 4), 'signals', ranked.signals,
-        'namespace', m.namespace, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
+        'namespace', m.namespace, 'subject', m.subject, 'unreviewed', false, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
         'scope', m.scope, 'sensitivity', m.sensitivity, 'owner', m.owner, 'status', m.status,
         'summary_only', m.body is null, 'thread', m.thread, 'thread_index', m.thread_index,
         'valid_from', m.valid_from, 'valid_until', m.valid_until, 'expires_at', m.expires_at,
         'created_at', m.created_at, 'updated_at', m.updated_at);
+end $$;
+
+-- Reads the memories, in their order, and logs that.
+create or replace function memsteward.served_hits(rpc text, namespace text, ranked memsteward.ranked_memory[])
+returns jsonb
+language plpgsql set search_path = '' as $$
+declare
+    hits jsonb;
+    ids uuid[];
+    revisions integer[];
+begin
+    select jsonb_agg(memsteward.hit(found.memory, ranked[place])),
+           array_agg((found.memory).id), array_agg((found.memory).revision)
+    into hits, ids, revisions
+    from generate_subscripts(ranked, 1) place,
+    lateral (select m as memory from memsteward.memories m where m.key = ranked[place].key limit 1) found;
+    perform memsteward.log_read(rpc, namespace, ids, revisions);
+    return coalesce(hits, '[]');
 end $$;
 
 create or replace function public.memory_search(
@@ -58,19 +82,18 @@ create or replace function public.memory_search(
     layer text default null,
     since timestamptz default null,
     until timestamptz default null,
-    skip integer default null
+    skip integer default null,
+    subject text default null,
+    include_unreviewed boolean default null
 ) returns jsonb
 language plpgsql set search_path = '' set timezone = 'UTC' set jit = off
 set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
 declare
     filter constant memsteward.search_filter := memsteward.checked_filter(
-        (namespace, include_shared, tags, kind, layer, since, until, as_of));
+        (namespace, include_shared, tags, kind, layer, since, until, as_of), subject);
     ranked memsteward.ranked_memory[];
-    results jsonb;
-    ids uuid[];
-    revisions integer[];
 begin
-    perform memsteward.admit_read();
+    perform memsteward.admit_read(subject);
     if query is null then
         perform memsteward.refuse(400, 'query is required.');
     end if;
@@ -81,11 +104,12 @@ begin
                 memsteward.check_range('skip', skip, 0, 900);
     end if;
     ranked := memsteward.rank_memories(query, filter, embedding, embedding_model, skip + max_results);
-    select jsonb_agg(memsteward.hit(found.memory, ranked[place])),
-           array_agg((found.memory).id), array_agg((found.memory).revision)
-    into results, ids, revisions
-    from generate_series(skip + 1, cardinality(ranked)) place,
-    lateral (select m as memory from memsteward.memories m where m.key = ranked[place].key limit 1) found;
-    perform memsteward.log_read('memory_search', filter.namespace, ids, revisions);
-    return coalesce(results, '[]');
+    if include_unreviewed is not true then
+        return memsteward.served_hits('memory_search', filter.namespace, ranked[skip + 1:]);
+    end if;
+    return to_jsonb(array(
+        select h.hit
+        from jsonb_array_elements(memsteward.unreviewed_hits(query, filter)
+            || memsteward.served_hits('memory_search', filter.namespace, ranked)) with ordinality h (hit, place)
+        order by h.hit -> 'score' desc, h.place offset skip limit max_results));
 end $$;

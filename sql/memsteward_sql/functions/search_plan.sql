@@ -153,21 +153,24 @@ begin
     from (
         select * from memsteward.cohorts c
         where c.namespace_id = (select n.id from memsteward.namespaces n where n.name = filter.namespace)
+          and c.subject_id = any (who.subject_ids)
         union all
         select c.* from memsteward.tenants t
         join memsteward.namespaces n on n.tenant_id = t.id
-        join memsteward.cohorts c on c.namespace_id = n.id
+        join memsteward.cohorts c on c.namespace_id = n.id and c.subject_id = 0
         where filter.include_shared and t.name = split_part(filter.namespace, '/', 1)
           and n.name <> filter.namespace and c.audience <= 0
     ) c
-    where c.audience = any (who.audiences) and c.sensitivity_rank <= who.clearance_rank
+    where (c.audience = any (who.audiences) or c.namespace_id = any (who.subject_namespace_ids))
+      and (c.sensitivity_rank <= who.clearance_rank or (c.subject_id <> 0 and who.signed_in))
       and (c.readers is null or who.name = any (c.readers)) and c.memories > 0;
     plan.use_graph := false;
     if in_graph > 0 and in_graph > memsteward.exact_scan_limit() then
         -- The graph is walked until enough visible rows turn up, so a small share of it is
         -- quicker to scan.
         select in_graph > 35 * sqrt(sum(c.graph_vectors)) into plan.use_graph
-        from memsteward.cohorts c where c.graph_vectors > 0;
+        from memsteward.namespaces n, lateral (
+            select * from memsteward.cohorts c where c.namespace_id = n.id and c.subject_id = 0 offset 0) c;
     end if;
 end $$;
 

@@ -81,7 +81,7 @@ declare
 begin
     for moved in 1..most by 50 loop
         select array_agg(c.id) into cohort_ids from memsteward.cohorts c
-        where c.namespace_id = grow_graph.namespace_id and c.flat_vectors > 0;
+        where c.namespace_id = grow_graph.namespace_id and c.subject_id = 0 and c.flat_vectors > 0;
         exit when cohort_ids is null
             or (moved > 1 and clock_timestamp() > statement_timestamp() + interval '2 seconds');
         perform memsteward.add_vectors(array(
@@ -93,8 +93,9 @@ begin
 end $$;
 
 -- A namespace that has outgrown the exact scan puts its new vectors into the graph, and with each
--- batch some of its older ones, so that no single call has to build a graph. An `embedding` is a
--- JSON list or, quicker to parse, that list as a string. `further` has those of the later passages.
+-- batch some of its older ones, so that no single call has to build a graph. A subject's are always
+-- scanned. An `embedding` is a JSON list or, quicker to parse, that list as a string. `further` has
+-- those of the later passages.
 create or replace function memsteward.put_vectors(vectors jsonb) returns void
 language plpgsql set search_path = '' set enable_seqscan = off set jit = off as $$
 declare
@@ -103,10 +104,10 @@ declare
     is_large boolean;
 begin
     for batch in
-        select given.namespace_id, array_agg(given.key) as keys,
+        select given.namespace_id, given.is_general, array_agg(given.key) as keys,
             array_agg(given.embedding) as embeddings
         from (
-            select distinct on (1) m.key + ((e.place - 1) << 40) as key, m.namespace_id,
+            select distinct on (1) m.key + ((e.place - 1) << 40) as key, m.namespace_id, m.subject_id = 0 as is_general,
                    memsteward.unit_vector('embedding', e.embedding::@vector@.vector::real[],
                        hub.embedding_dimensions) as embedding
             from jsonb_to_recordset(vectors) v (id uuid, revision integer, model text, embedding text, further text[]),
@@ -117,12 +118,12 @@ begin
         -- Putting a vector into the graph anew is slow.
         where (select v.embedding operator(@vector@.=) given.embedding
                from memsteward.vectors v where v.key = given.key) is not true
-        group by 1
+        group by 1, 2
     loop
         perform memsteward.remove_vectors(batch.keys);
         select sum(c.memories + c.further_passages) > memsteward.exact_scan_limit()
-               and hub.embedding_dimensions <= 4000
-        into is_large from memsteward.cohorts c where c.namespace_id = batch.namespace_id;
+               and hub.embedding_dimensions <= 4000 and batch.is_general
+        into is_large from memsteward.cohorts c where c.namespace_id = batch.namespace_id and c.subject_id = 0;
         perform memsteward.add_vectors(array(
             select (new.key, null, is_large, new.embedding)::memsteward.vectors
             from unnest(batch.keys, batch.embeddings) new (key, embedding)));

@@ -34,7 +34,7 @@ language sql stable set search_path = '' set timezone = 'UTC' as $$
     join memsteward.memories m on m.key = page.key
 $$;
 
--- {agent|null, query|null, namespace|null, embedding?, embedding_model?, limit, skip}
+-- {agent|null, query|null, namespace|null, subject?, embedding?, embedding_model?, limit, skip}
 -- gives {caller, memories} or {refusal}.
 -- It runs with the invoker's rights, since a definer function may not change its role.
 create or replace function public.memsteward_host_view(request jsonb) returns jsonb
@@ -53,6 +53,7 @@ begin
         perform set_config('request.headers', headers::text, true), set_config('role', 'anon', true);
         seen := jsonb_build_object('caller', public.memory_whoami());
         if request ->> 'query' is null then
+            perform memsteward.act_for(memsteward.caller(), request ->> 'namespace', request ->> 'subject');
             seen := seen || jsonb_build_object(
                 'memories', memsteward.browse(request ->> 'namespace', max_results, skip));
         else
@@ -62,7 +63,7 @@ begin
                 embedding => nullif(array(
                     select jsonb_array_elements_text(request -> 'embedding')::real), '{}'),
                 embedding_model => request ->> 'embedding_model',
-                skip => skip));
+                skip => skip, subject => request ->> 'subject'));
         end if;
         -- Variables outlive the rollback. The token, the role and the logged read do not.
         raise sqlstate 'MSV00';
@@ -70,7 +71,7 @@ begin
         when sqlstate 'MSV00' then
             return seen;
         -- What the agent would be told is an answer here. As an error, a 401 would blame the host's key.
-        when sqlstate 'PT400' or sqlstate 'PT401' or sqlstate 'PT404' then
+        when sqlstate 'PT400' or sqlstate 'PT401' or sqlstate 'PT403' or sqlstate 'PT404' then
             return jsonb_build_object('refusal', sqlerrm);
     end;
 end $$;

@@ -1,5 +1,19 @@
 -- memory_wake: what a new run needs, within a token budget. wake_entries.sql words the entries.
 
+create or replace function memsteward.waker() returns memsteward.identity
+language plpgsql stable set search_path = '' as $$
+declare
+    who constant memsteward.identity := memsteward.caller();
+begin
+    return case when who.signed_in then who else memsteward.working_agent() end;
+end $$;
+
+create or replace function memsteward.wake_key(who memsteward.identity, namespace_id integer, idempotency_key text)
+returns bytea
+language sql stable set search_path = '' as $$
+    select (memsteward.fingerprint(coalesce(who.agent_id, -namespace_id), idempotency_key, '')).key_hash
+$$;
+
 -- `former` is where this wake starts and `latest` where the hub is now. The latter is read before
 -- any entry, so a change that lands meanwhile is told twice rather than never.
 create or replace function memsteward.begin_wake(
@@ -9,17 +23,19 @@ create or replace function memsteward.begin_wake(
 )
 language plpgsql stable security definer set search_path = '' as $$
 declare
-    who constant memsteward.identity := memsteward.working_agent();
-    key_hashed constant bytea := (memsteward.fingerprint(who.agent_id, idempotency_key, '')).key_hash;
+    who constant memsteward.identity := memsteward.waker();
+    key_hashed bytea;
     applied constant timestamptz := (select coalesce(h.applied_at, '-infinity') from memsteward.hub h);
 begin
     namespace_id := memsteward.writable_namespace(who, namespace);
+    key_hashed := memsteward.wake_key(who, namespace_id, idempotency_key);
     tenant_id := (select n.tenant_id from memsteward.namespaces n where n.id = begin_wake.namespace_id);
     latest := row(now(), (select coalesce(max(m.key), 0) from memsteward.memories m), applied, applied, applied);
     former := (
         select case when w.key_hash = key_hashed then w.former else w.latest end
         from memsteward.wakes w
-        where w.agent_id = who.agent_id and w.namespace_id = begin_wake.namespace_id);
+        where w.agent_id = coalesce(who.agent_id, 0) and w.namespace_id = begin_wake.namespace_id
+          and w.subject_id = any (case when who.subject is null then '{0}' else who.subject_ids[2:] end));
     if former is null then -- the first wake
         former := row(null, latest.memory_key, applied, now() - interval '30 days', now() - interval '30 days');
     end if;
@@ -30,13 +46,14 @@ create or replace function memsteward.end_wake(
 ) returns void
 language plpgsql security definer set search_path = '' as $$
 declare
-    who constant memsteward.identity := memsteward.working_agent();
+    who constant memsteward.identity := memsteward.waker();
+    place constant integer := memsteward.writable_namespace(who, namespace);
 begin
     if not current_setting('transaction_read_only')::boolean then
         insert into memsteward.wakes
-        values (who.agent_id, memsteward.writable_namespace(who, namespace),
-            (memsteward.fingerprint(who.agent_id, idempotency_key, '')).key_hash, former, latest)
-        on conflict (agent_id, namespace_id) do update
+        values (coalesce(who.agent_id, 0), place, memsteward.wake_key(who, place, idempotency_key), former, latest,
+            memsteward.ensure_subject(place, memsteward.subject_in(who, namespace)))
+        on conflict (agent_id, namespace_id, subject_id) do update
         set (key_hash, former, latest) = (excluded.key_hash, excluded.former, excluded.latest);
     end if;
 end $$;
@@ -179,12 +196,14 @@ create or replace function public.memory_wake(
     budget integer default null,
     namespace text default null,
     since timestamptz default null,
-    idempotency_key text default null
+    idempotency_key text default null,
+    subject text default null
 ) returns jsonb
 language plpgsql set search_path = '' set timezone = 'UTC' set jit = off as $$
 declare
-    who constant memsteward.identity := memsteward.working_agent();
+    who constant memsteward.identity := memsteward.waker();
     chosen constant text := memsteward.chosen_namespace(who, namespace);
+    whose constant text := memsteward.act_for(who, chosen, subject);
     wake constant record := memsteward.begin_wake(chosen, idempotency_key);
     marks constant memsteward.wake_marks := case when since is null then wake.former
         else row(since, null, since, since, since)::memsteward.wake_marks end;
@@ -193,12 +212,15 @@ declare
     briefing jsonb;
     memories jsonb;
 begin
+    if who.signed_in and whose is null then
+        perform memsteward.refuse(403, format('namespace %s is not open to your sign-in''s issuer.', chosen));
+    end if;
     perform memsteward.admit_read();
     perform memsteward.check_range('budget', budget, 1, 100000), memsteward.check_moment('since', since);
     select coalesce(array_agg(row(e.section, e.text, e.fact)::memsteward.wake_entry order by e.ordinality), '{}'),
            coalesce(sum(e.unlisted), 0)
     into entries, unlisted
-    from memsteward.wake_entries(who, wake.namespace_id, wake.tenant_id, marks) with ordinality e;
+    from memsteward.wake_entries(memsteward.caller(), wake.namespace_id, wake.tenant_id, marks) with ordinality e;
     briefing := memsteward.compose_briefing(entries, unlisted, coalesce(budget, 2000));
     memories := coalesce(briefing -> 'rules', '[]') || coalesce(briefing -> 'framing', '[]')
         || coalesce(briefing -> 'changes', '[]');

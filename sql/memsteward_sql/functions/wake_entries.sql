@@ -108,8 +108,9 @@ returns table (receipt jsonb, total bigint)
 language sql stable security definer set search_path = '' as $$
     select memsteward.receipt(settled.id), settled.total
     from (
-        select i.id, count(*) over () as total from memsteward.inbox i
-        where i.sender_id = (select (memsteward.caller()).agent_id) and i.settled_at > since
+        select i.id, count(*) over () as total from memsteward.caller() who, memsteward.inbox i
+        where i.sender_id = any (case when who.subject is null then array[who.agent_id] else who.subject_ids end)
+          and (who.subject is null or i.agent_id is not distinct from who.agent_id) and i.settled_at > since
           and i.namespace_id = outcomes_since.namespace_id and i.type = 'proposal'
         order by i.status <> 'rejected', i.settled_at desc limit 50
     ) settled
@@ -124,6 +125,7 @@ language sql stable security definer set search_path = '' as $$
     with near as not materialized (
         select m.key, m.id, m.updated_at from memsteward.readable_memories m
         where m.tenant_id = changed_memories.tenant_id
+          and m.subject_id = any ((select (memsteward.caller()).subject_ids)::integer[])
           and (m.namespace_id = changed_memories.namespace_id or m.scope in ('shared', 'public'))
     )
     select array(
@@ -164,6 +166,7 @@ language sql stable set search_path = '' as $$
     with current as not materialized (
         select m as memory, m.*, m.kind in ('rule', 'preference') as is_rule from memsteward.memories m
         where m.tenant_id = memory_entries.tenant_id
+          and m.subject_id = any ((select (memsteward.caller()).subject_ids)::integer[])
           and (m.namespace_id = memory_entries.namespace_id or m.scope in ('shared', 'public'))
           and (m.valid_from is null or m.valid_from <= now())
           and (m.valid_until is null or m.valid_until > now())
@@ -194,19 +197,20 @@ language sql stable set search_path = '' as $$
     from chosen c
 $$;
 
--- Best first within each section. A section's first row counts the rows past its cap.
+-- Best first within each section. A section's first row counts the rows past its cap. A briefing
+-- for a subject has no handoffs or tasks, which may tell of other people.
 create or replace function memsteward.wake_entries(
     who memsteward.identity, namespace_id integer, tenant_id integer, marks memsteward.wake_marks
 ) returns table (section text, text text, fact jsonb, unlisted bigint)
 language sql stable set search_path = '' as $$
     with offered (section, text, fact, total) as (
         select 'handoffs', memsteward.handoff_entry(memsteward.work_json(h)), to_jsonb(h), null::bigint
-        from memsteward.current_handoffs(who.name, wake_entries.namespace_id, marks.at) h
+        from memsteward.current_handoffs(who.name, wake_entries.namespace_id, marks.at) h where who.subject is null
         union all
         select 'tasks', memsteward.task_entry(memsteward.work_json(t.id)), to_jsonb(t.id), t.total
         from (
             select i.id, count(*) over () as total from memsteward.work_items i
-            where i.namespace_id = wake_entries.namespace_id and i.type = 'task'
+            where i.namespace_id = wake_entries.namespace_id and i.type = 'task' and who.subject is null
               and i.status not in ('done', 'cancelled')
               and (i.claimed_by is null or who.name in (i.claimed_by, i.author))
             order by i.claimed_by = who.name is not true, i.claimed_by is not null,

@@ -18,7 +18,9 @@ language plpgsql stable set search_path = '' as $$
 declare
     who constant memsteward.identity := memsteward.caller();
 begin
-    if who.agent_id is null then
+    if who.signed_in then
+        perform memsteward.refuse(403, 'Handoffs and tasks are for agents, not for signed-in users.');
+    elsif who.agent_id is null then
         perform memsteward.refuse(401, 'Handoffs, tasks and waking need an agent token.',
             'Send a token in the x-memsteward-token header.');
     end if;

@@ -8,7 +8,7 @@ select n.tenant, n.namespace, a.name as agent,
        now() - min(i.submitted_at) as oldest_age
 from memsteward.inbox i
 join memsteward.reported_namespaces n on n.id = i.namespace_id
-left join memsteward.agents a on a.id = i.sender_id
+left join memsteward.agents a on a.id = coalesce(i.agent_id, i.sender_id)
 where i.status in ('submitted', 'pending')
 group by 1, 2, 3;
 

@@ -27,6 +27,8 @@ class Record(BaseModel):
 class Namespace(Record):
     name: NamespaceName
     open: bool = False
+    # Whose signed-in users may come in.
+    issuer: str | None = None
     created_at: Time = Field(default_factory=clock.now)
 
 
@@ -39,6 +41,7 @@ class Agent(Record):
     auto_per_day: Annotated[int, Field(ge=0, le=1_000_000_000)] = 200
     created_at: Time = Field(default_factory=clock.now)
     revoked_at: Time | None = None
+    for_users: bool = False
 
 
 class Revision(Record):

@@ -28,6 +28,8 @@ class Caller:
     credential: bytes
     agent: str | None = None
     for_users: bool = False
+    # A signed-in user's.
+    subject: str | None = None
 
 
 class RefusedError(ApiError):
@@ -69,12 +71,14 @@ class Admission:
     @asynccontextmanager
     async def call(self, caller: Caller, subject: object) -> AsyncIterator[None]:
         """One of the caller's places, which are as many as the hub gives it."""
-        user = subject if caller.for_users and isinstance(subject, str) else None
-        async with self._calls.place((caller.agent, user), self._limits().of(caller.agent)):
+        user = subject if caller.for_users and isinstance(subject, str) else caller.subject
+        limits = self._limits()
+        places = limits.reads_at_once if caller.subject else limits.of(caller.agent)
+        async with self._calls.place((caller.agent, user), places):
             yield
 
     def upload(self, caller: Caller) -> AbstractAsyncContextManager[None]:
-        return self._uploads.place(caller.agent, _UPLOADS_AT_ONCE)
+        return self._uploads.place((caller.agent, caller.subject), _UPLOADS_AT_ONCE)
 
     def forget(self, caller: Caller) -> None:
         self._known.pop(caller.credential, None)
@@ -98,7 +102,9 @@ class Admission:
         if reply.status != 200:
             raise RefusedError(reply)
         identity = json.loads(reply.body)
-        return Caller(credential, identity["agent"], bool(identity.get("for_users")))
+        return Caller(
+            credential, identity["agent"], bool(identity.get("for_users")), identity.get("subject")
+        )
 
 
 @dataclass

@@ -51,6 +51,7 @@ def create_app(
     max_request_bytes: int = MAX_REQUEST_BYTES,
     limits: Callable[[], ReadLimits] = ReadLimits,
     answered: Answered | None = None,
+    issuers: Callable[[], Sequence[str]] = tuple,
 ) -> Starlette:
     """`routes` are served after the gateway's own, and get neither its CORS nor its key check.
 
@@ -59,7 +60,7 @@ def create_app(
     query_embedder = QueryEmbedder(embedder) if embedder else None
     admission = Admission(backend, limits)
     endpoint = RpcEndpoint(
-        backend, anon_key, query_embedder, max_request_bytes, admission, answered
+        backend, anon_key, query_embedder, max_request_bytes, admission, answered, issuers
     )
 
     async def health(_: Request) -> Response:
@@ -84,7 +85,12 @@ def create_app(
         Route("/openapi.json", _openapi, methods=["GET", "OPTIONS"], middleware=[_CORS]),
     ]
     if mcp:
-        own.append(Route("/mcp", McpEndpoint(anon_key)))
+        tools = McpEndpoint(anon_key, issuers)
+        own.append(Route("/mcp", tools))
+        own += [
+            Route(path, tools.describe, methods=["GET", "OPTIONS"], middleware=[_CORS])
+            for path in tools.METADATA_PATHS
+        ]
     return Starlette(routes=[*own, *routes], lifespan=lifespan)
 
 

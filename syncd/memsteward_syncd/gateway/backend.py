@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 AGENT_RPC_PREFIX = "memory_"
+# Among the headers of a call that has no agent token: "Bearer " and a JWT, not yet verified.
+SIGN_IN_HEADER = "authorization"
 
 
 @dataclass(frozen=True, slots=True)

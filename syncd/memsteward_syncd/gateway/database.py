@@ -10,7 +10,7 @@ from typing import Any, Literal
 import asyncpg
 from pydantic_core import to_json
 
-from memsteward_syncd.gateway.backend import AGENT_RPC_PREFIX, Reply
+from memsteward_syncd.gateway.backend import AGENT_RPC_PREFIX, SIGN_IN_HEADER, Reply
 from memsteward_syncd.gateway.catalog import CATALOG_QUERY, Function, read_catalog
 from memsteward_syncd.gateway.errors import ApiError, from_sqlstate, unknown_function
 from memsteward_syncd.gateway.pool import RolePool
@@ -33,13 +33,12 @@ class DatabaseBackend:
         database_url: str,
         *,
         connections: int = 8,
-        role: Literal["anon", "service_role"] = "anon",
+        role: Literal["anon", "authenticated", "service_role"] = "anon",
         prefix: str = AGENT_RPC_PREFIX,
         max_rows: int | None = None,
     ) -> None:
         self._pool = RolePool(database_url, role, connections)
         self._role = role
-        self._claims = json.dumps({"role": role})
         self._prefix = prefix
         self._max_rows = max_rows
         self._functions: dict[str, Function] = {}
@@ -51,6 +50,15 @@ class DatabaseBackend:
         return self._pool.login_refused
 
     async def call(self, name: str, arguments: dict[str, Any], headers: Mapping[str, str]) -> Reply:
+        return await self.call_as({}, name, arguments, headers)
+
+    async def call_as(
+        self,
+        claims: dict[str, str],
+        name: str,
+        arguments: dict[str, Any],
+        headers: Mapping[str, str],
+    ) -> Reply:
         function = self._functions.get(name)
         if function is None or not function.fits(arguments):
             function = await self._look_up(name)
@@ -61,9 +69,9 @@ class DatabaseBackend:
             result, status, extra_headers = await self._pool.fetch_row(
                 function.statement(arguments, self._max_rows),
                 _json(arguments),
-                json.dumps(headers),
+                json.dumps({key: text for key, text in headers.items() if key != SIGN_IN_HEADER}),
                 f"/rpc/{name}",
-                self._claims,
+                json.dumps(claims | {"role": self._role}),
             )
         except asyncpg.PostgresError as error:
             raise await self._explain(error, function, arguments) from None

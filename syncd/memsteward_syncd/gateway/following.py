@@ -12,6 +12,7 @@ from memsteward_syncd.gateway.errors import ApiError, hub_unavailable
 from memsteward_syncd.gateway.project import ProjectBackend
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.home.issuers import Issuers
 from memsteward_syncd.hub import schema
 from memsteward_syncd.hub.connection import HubConnection, Stamp, file_stamp
 
@@ -85,7 +86,15 @@ class HomeBackend:
         settings = hub.settings
         if settings.kind != "supabase":
             login = schema.ensure_gateway_login(hub.owner_url(), self._gateway_password)
-            return DatabaseBackend(login)
+            if not (issuers := Issuers.load(self._home).issuers):
+                return DatabaseBackend(login)
+
+            from memsteward_syncd.gateway.sign_ins import SignInBackend
+
+            users = schema.ensure_gateway_login(
+                hub.owner_url(), self._gateway_password, "authenticated"
+            )
+            return SignInBackend(login, users, issuers)
         if settings.project_url and settings.anon_key:
             return ProjectBackend(settings.project_url, settings.anon_key)
         return None

@@ -32,7 +32,13 @@ def serve_project(
     stop = threading.Event()
     for request in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request, lambda *_: stop.set())
-    app = create_app(backend, anon_key=backend.key, embedder=embedder, limits=lambda: limits)
+    app = create_app(
+        backend,
+        anon_key=backend.key,
+        embedder=embedder,
+        issuers=lambda: [f"{backend.url}/auth/v1"],
+        limits=lambda: limits,
+    )
     with GatewayServer(app, host, port) as server:
         ready(server.url, embedder.model if embedder else None)
         sys.stdout.flush()

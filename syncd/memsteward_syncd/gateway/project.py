@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 from pydantic_core import to_json
 
-from memsteward_syncd.gateway.backend import AGENT_RPC_PREFIX, Reply
+from memsteward_syncd.gateway.backend import AGENT_RPC_PREFIX, SIGN_IN_HEADER, Reply
 from memsteward_syncd.gateway.errors import ApiError, hub_unavailable, unknown_function
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.http import http_client
@@ -62,6 +62,9 @@ class ProjectBackend:
     async def call(self, name: str, arguments: dict[str, Any], headers: Mapping[str, str]) -> Reply:
         if not _AGENT_RPC.fullmatch(name):
             raise unknown_function(name)
+        # The project verifies a user's JWT. No other role's is passed on.
+        if key_role(headers.get(SIGN_IN_HEADER, "").removeprefix("Bearer ")) != "authenticated":
+            headers = {key: text for key, text in headers.items() if key != SIGN_IN_HEADER}
         self._calls += 1
         try:
             response = await self._http.post(

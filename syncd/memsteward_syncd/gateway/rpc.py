@@ -3,7 +3,7 @@
 import asyncio
 import hmac
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import Any
@@ -12,13 +12,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from memsteward.hosting import TOKEN_HEADER
 from memsteward_syncd.gateway.admission import Admission
-from memsteward_syncd.gateway.backend import Backend, Reply
+from memsteward_syncd.gateway.backend import SIGN_IN_HEADER, Backend, Reply
 from memsteward_syncd.gateway.body import check_length, parse_arguments, read_body
 from memsteward_syncd.gateway.errors import ApiError
 from memsteward_syncd.gateway.query_embedding import QueryEmbedder
 
-# Only these reach the hub. `Authorization` is ignored: `authenticated` has exactly anon's rights.
+# Only these reach the hub, and a user's sign-in.
 _OWN_HEADERS = "x-memsteward-"
 _KEYWORD_ONLY = ("x-memsteward-search", "keyword-only")
 _LINGER_SECONDS = 5
@@ -37,6 +38,7 @@ class RpcEndpoint:
         max_request_bytes: int,
         admission: Admission,
         answered: Answered | None,
+        issuers: Callable[[], Sequence[str]],
     ) -> None:
         self._backend = backend
         self._key = key.encode()
@@ -44,6 +46,7 @@ class RpcEndpoint:
         self._max_request_bytes = max_request_bytes
         self._admission = admission
         self._answered = answered
+        self._issuers = issuers
 
     async def respond(self, request: Request) -> ASGIApp:
         chunks, began = request.stream(), time.perf_counter()
@@ -64,6 +67,8 @@ class RpcEndpoint:
     async def _reply(self, request: Request, chunks: AsyncIterator[bytes]) -> Reply:
         self._admit(request)
         admission, headers = self._admission, _own_headers(request)
+        if TOKEN_HEADER not in headers:
+            headers |= self._sign_in(request)
         caller = await admission.identify(headers)
         async with AsyncExitStack() as held:
             body = await read_body(
@@ -94,8 +99,17 @@ class RpcEndpoint:
         reply = await self._backend.call(name, arguments, headers)
         return reply if embedded else replace(reply, headers=[*reply.headers, _KEYWORD_ONLY])
 
+    def _sign_in(self, request: Request) -> dict[str, str]:
+        scheme, _, bearer = request.headers.get(SIGN_IN_HEADER, "").partition(" ")
+        bearer = bearer.strip()
+        # Supabase's clients send the anon key there while nobody is signed in.
+        if scheme.lower() != "bearer" or bearer == _api_key(request):
+            return {}
+        # Where nobody signs in, a bearer that is no JWT is some proxy's business.
+        return {SIGN_IN_HEADER: f"Bearer {bearer}"} if "." in bearer or self._issuers() else {}
+
     def _admit(self, request: Request) -> None:
-        key = request.headers.get("apikey") or request.query_params.get("apikey")
+        key = _api_key(request)
         if not key:
             hint = "Send the anon key in the apikey header; `memsteward status` shows it."
             raise ApiError(401, "PT401", "No API key found in request", hint=hint)
@@ -137,6 +151,10 @@ def _before_the_end(response: Response, unread: AsyncIterator[bytes]) -> ASGIApp
         await send({"type": "http.response.body"})
 
     return answer
+
+
+def _api_key(request: Request) -> str | None:
+    return request.headers.get("apikey") or request.query_params.get("apikey")
 
 
 def _own_headers(request: Request) -> dict[str, str]:

@@ -26,7 +26,7 @@ def hash_token(token: str) -> str:
 def add(steward: Steward, name: str, namespaces: Sequence[str], **limits: Any) -> str:
     """Create an agent and return its token, of which only the hash is kept.
 
-    `limits` are `clearance`, `per_minute` and `auto_per_day`.
+    `limits` are `clearance`, `per_minute`, `auto_per_day` and `for_users`.
     """
     token = new_token()
     with steward.store.transaction():
@@ -114,6 +114,26 @@ def set_open(steward: Steward, name: str, is_open: bool) -> Namespace:
         return namespace
 
 
+def set_issuer(steward: Steward, name: str, issuer: str | None) -> Namespace:
+    """Lets that issuer's signed-in users in, or with None nobody's."""
+    with steward.store.transaction():
+        if issuer:
+            ensure_namespace(steward, name)
+        namespace = agents.require_namespace(steward.store, name)
+        if issuer and namespace.issuer not in (None, issuer):
+            raise HostError(
+                f"{name} is open to the users of {namespace.issuer}. Another issuer's user with "
+                "the same `sub` would get their memory. If you mean that, first run "
+                f"`memsteward namespace users {name} --none`."
+            )
+        if namespace.issuer != issuer:
+            namespace = namespace.model_copy(update={"issuer": issuer})
+            agents.save_namespace(steward.store, namespace)
+            action = "namespace.users_admitted" if issuer else "namespace.users_shut_out"
+            audit.record(steward.store, action, steward.actor, namespace=name, issuer=issuer)
+        return namespace
+
+
 def _save(steward: Steward, change: str, fields: dict[str, Any], **changes: Any) -> Agent:
     for namespace in changes.get("grants", ()):
         ensure_namespace(steward, namespace)
@@ -127,6 +147,8 @@ def _save(steward: Steward, change: str, fields: dict[str, Any], **changes: Any)
         f"agent.{change}",
         steward.actor,
         agent=agent.name,
-        **agent.model_dump(include={"grants", "clearance", "per_minute", "auto_per_day"}),
+        **agent.model_dump(
+            include={"grants", "clearance", "per_minute", "auto_per_day", "for_users"}
+        ),
     )
     return agent

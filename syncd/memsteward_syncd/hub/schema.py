@@ -74,31 +74,35 @@ def migrate(database_url: str, *, reinstall: bool = False) -> bool:
         return True
 
 
-def ensure_gateway_login(database_url: str, password: str) -> str:
-    """The URL of a login that can become `anon` and nothing else."""
+def ensure_gateway_login(database_url: str, password: str, api_role: str = "anon") -> str:
+    """The URL of a login that can become that API role and nothing else."""
     with owner_session(database_url) as connection, connection.transaction():
         connection.execute("select pg_advisory_xact_lock(hashtextextended('memsteward login', 0))")
         # Roles belong to the server, which may hold several hubs.
         (role,) = connection.execute(
             "select 'memsteward_gateway_' || left(hub_id::text, 8) from memsteward.hub"
         ).fetchall()[0]
+        role += "" if api_role == "anon" else "_users"
         if not connection.execute("select from pg_roles where rolname = %s", [role]).rowcount:
-            _create_gateway_role(connection, role)
+            _create_gateway_role(connection, role, api_role)
         set_password(connection, role, password)
         return login_url(connection, database_url, role, password)
 
 
-def _create_gateway_role(connection: Connection, role: str) -> None:
+def _create_gateway_role(connection: Connection, role: str, api_role: str) -> None:
     [(owner,)] = connection.execute("select quote_ident(current_user)")
     try:
         connection.execute(
-            sql.SQL("create role {} noinherit in role anon").format(sql.Identifier(role))
+            sql.SQL("create role {} noinherit in role {}").format(
+                sql.Identifier(role), sql.Identifier(api_role)
+            )
         )
     except errors.InsufficientPrivilege:
         raise HubRefusedError(
-            f"The gateway needs a login that can become anon, and {owner} may not make one. Have "
-            f"an administrator run: alter role {owner} createrole; grant anon to {owner} with "
-            "admin option; On Supabase, upgrade the project, or connect by its URL and secret key.",
+            f"The gateway needs a login that can become {api_role}, and {owner} may not make one. "
+            f"Have an administrator run: alter role {owner} createrole; grant {api_role} to "
+            f"{owner} with admin option; On Supabase, upgrade the project, or connect by its URL "
+            "and secret key.",
             "42501",
         ) from None
 

@@ -10,6 +10,7 @@ from memsteward_syncd.gateway.following import HomeBackend
 from memsteward_syncd.gateway.rpc import Answered
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.home.issuers import Issuers
 from memsteward_syncd.home.local import LocalSecrets
 from memsteward_syncd.host import Host, configured_embedder
 from memsteward_syncd.hub.connection import Stamp, file_stamp
@@ -61,5 +62,6 @@ def gateway_app(
         embedder=cast("Embedder", embedder),
         healthy=healthy,
         answered=answered,
+        issuers=lambda: list(Issuers.load(host.home).issuers),
         limits=_Followed(host.home, ReadLimits.load, ReadLimits()),
     )

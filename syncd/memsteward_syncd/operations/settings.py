@@ -30,6 +30,7 @@ SECRET_SECTIONS = {
     "embedding": "models.embedding.settings:EmbeddingKey",
     "hub": "hub.connection:HubSettings",
     "local": "home.local:LocalSecrets",
+    "users": "home.issuers:Issuers",
     "webhook": "operations.alerts.settings:Receiver",
 }
 

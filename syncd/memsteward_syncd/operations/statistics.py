@@ -37,6 +37,7 @@ def namespace_summaries(store: Store) -> list[dict[str, Any]]:
         {
             "name": namespace.name,
             "open": namespace.open,
+            "issuer": namespace.issuer,
             "agents": [agent.name for agent in active if namespace.name in agent.grants],
             "memories": {period: held[namespace.name][period] for period in _PERIODS},
             "candidates": {status: proposed[namespace.name][status] for status in _STATUSES},

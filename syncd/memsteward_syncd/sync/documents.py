@@ -23,6 +23,7 @@ _STRANGER: Document = {
     "per_minute": 0,
     "grants": [],
     "revoked": True,
+    "for_users": False,
 }
 
 
@@ -65,13 +66,13 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
     if entry.kind == "namespace":
         namespace = agents.get_namespace(store, entry.key)
         if namespace is None:
-            return "namespaces", {"name": entry.key, "open": False}
-        return "namespaces", namespace.model_dump(include={"name", "open"})
+            return "namespaces", {"name": entry.key, "open": False, "issuer": None}
+        return "namespaces", namespace.model_dump(include={"name", "open", "issuer"})
     if entry.kind == "agent":
         agent = agents.get(store, entry.key)
         if agent is None:
             return "agents", {"name": entry.key, **_STRANGER}
-        shared = {"name", "token_hash", "clearance", "per_minute", "grants"}
+        shared = {"name", "token_hash", "clearance", "per_minute", "grants", "for_users"}
         return "agents", agent.model_dump(include=shared) | {"revoked": bool(agent.revoked_at)}
     if entry.kind == "receipt":
         return "receipts", _receipt(store, entry.key)

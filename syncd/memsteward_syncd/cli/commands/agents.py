@@ -26,6 +26,7 @@ Namespace = Annotated[str, typer.Option("--namespace", metavar="T/P")]
 _CLEARANCE = typer.Option(help="The highest sensitivity that it may read or propose.")
 _PER_MINUTE = typer.Option(min=0, help="Proposals a minute.")
 _AUTO_PER_DAY = typer.Option(min=0, help="Automatic approvals in 24 hours; 0 has all reviewed.")
+_FOR_USERS = "It may name subjects, and read, write and forget any of their memories."
 
 
 def register(app: typer.Typer) -> None:
@@ -44,6 +45,7 @@ def add(
     clearance: Annotated[Clearance, _CLEARANCE] = Clearance.MEDIUM,
     per_minute: Annotated[int, _PER_MINUTE] = 120,
     auto_per_day: Annotated[int, _AUTO_PER_DAY] = 200,
+    for_users: Annotated[bool, typer.Option("--for-users", help=_FOR_USERS)] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Create an agent, and show its token once."""
@@ -51,7 +53,8 @@ def add(
 
     limits = {"clearance": clearance.value, "per_minute": per_minute, "auto_per_day": auto_per_day}
     with open_host(create=True) as host:
-        _hand_out(host, name, agents.add(host.steward, name, namespace, **limits), as_json)
+        token = agents.add(host.steward, name, namespace, for_users=for_users, **limits)
+        _hand_out(host, name, token, as_json)
 
 
 def list_agents(as_json: JsonFlag = False) -> None:
@@ -64,7 +67,7 @@ def list_agents(as_json: JsonFlag = False) -> None:
         (
             agent["name"],
             ", ".join(agent["grants"]),
-            agent["clearance"],
+            agent["clearance"] + (", for users" if agent["for_users"] else ""),
             agent["state"],
             f"{agent['approved']} of {agent['proposed']}",
             local_time(agent["last_seen"]),
@@ -80,6 +83,9 @@ def update(
     clearance: Annotated[Clearance | None, _CLEARANCE] = None,
     per_minute: Annotated[int | None, _PER_MINUTE] = None,
     auto_per_day: Annotated[int | None, _AUTO_PER_DAY] = None,
+    for_users: Annotated[
+        bool | None, typer.Option("--for-users/--no-for-users", help=_FOR_USERS)
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Change an agent's clearance or limits."""
@@ -89,9 +95,10 @@ def update(
         "clearance": clearance.value if clearance else None,
         "per_minute": per_minute,
         "auto_per_day": auto_per_day,
+        "for_users": for_users,
     }
     if not (limits := {field: value for field, value in given.items() if value is not None}):
-        raise UsageError("Give --clearance, --per-minute or --auto-per-day.")
+        raise UsageError("Give --clearance, --per-minute, --auto-per-day or --for-users.")
     with changing() as host:
         agent = agents.update(host.steward, name, **limits)
     _show(agent, as_json, f"Updated {name}.")

@@ -18,7 +18,7 @@ from memsteward_syncd.cli.output import AGENT, JsonFlag
 from memsteward_syncd.home.errors import HostError, UsageError
 
 Profile = Annotated[
-    Literal["core", "read-only", "tasks", "review"],
+    Literal["core", "read-only", "tasks", "personal", "review"],
     typer.Option(help="Which tools to offer. `review` acts as the operator, not as an agent."),
 ]
 

@@ -15,14 +15,15 @@ def for_platform(platform: Literal["gpt", "coze"], url: str, key: str) -> dict[s
     del whole["components"]["securitySchemes"]["anonKey"]
     for path, item in list(whole["paths"].items()):
         operation = item["post"]
-        # Neither platform can embed a query, and a model would invent the numbers.
-        for name in ("embedding", "embedding_model"):
+        # Neither platform can embed a query, and a model would invent the numbers. Nor is whose
+        # memory it gets for a model to choose.
+        for name in ("embedding", "embedding_model", "subject"):
             _schema(operation["requestBody"])["properties"].pop(name, None)
         # GPT actions send no header but the credential's.
         operation["parameters"] = [_key(key.strip(), "query" if platform == "gpt" else "header")]
         if platform == "gpt":
             # Otherwise ChatGPT asks before every POST, searches included, with no "always allow".
-            operation["x-openai-isConsequential"] = False
+            operation["x-openai-isConsequential"] = path.endswith("/memory_forget")
         elif _schema(operation["responses"]["200"])["type"] != "object":
             # Coze refuses a whole document in which one operation answers with a list.
             del whole["paths"][path]

@@ -4,6 +4,7 @@ from typing import Any
 
 from memsteward_syncd.domain.proposal import SENSITIVITIES
 from memsteward_syncd.domain.records import Agent, Namespace
+from memsteward_syncd.governance.agents import set_issuer
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.operations.recovery.news import News
@@ -25,10 +26,11 @@ def adopt_roster(
         if (step := theirs.namespaces.get(row["name"])) and (join or known_namespace):
             closed = "closed" in (step, own.namespaces.get(row["name"]))
             if join or closed:
-                state = {**dict(known_namespace or {}), **row, "open": row["open"] and not closed}
+                state = {**row, **dict(known_namespace or {}), "open": row["open"] and not closed}
                 agents.save_namespace(store, Namespace.model_validate(state))
             if not join and closed:
                 audit.record(store, "namespace.closed", steward.actor, namespace=row["name"])
+    _adopt_issuers(steward, theirs, own, join=join)
     for row in roster["agents"]:
         name, known = row["name"], agents.get(store, row["name"])
         their_steps, own_steps = theirs.steps[name], own.steps[name]
@@ -59,6 +61,18 @@ def adopt_quarantines(
             agents.stay_revoked(store, name)
 
 
+def _adopt_issuers(steward: Steward, theirs: News, own: News, *, join: bool) -> None:
+    """Where the two sides differ about whose users may come in, nobody's may."""
+    for name, issuer in theirs.issuers.items():
+        known = agents.get_namespace(steward.store, name)
+        if known is None or known.issuer == issuer:
+            continue
+        if join and name not in own.issuers:
+            agents.save_namespace(steward.store, known.model_copy(update={"issuer": issuer}))
+        else:
+            set_issuer(steward, name, None)
+
+
 def _as_told(row: dict[str, Any], theirs: News, known: Agent | None) -> Agent:
     """The events go to the hub ahead of the rows, and so may be newer."""
     name = row["name"]
@@ -76,6 +90,7 @@ def _narrower(own: Agent, theirs: Agent, own_rotated: bool, they_rotated: bool) 
             "token_hash": own.token_hash if own_rotated else theirs.token_hash,
             "grants": tuple(it for it in theirs.grants if it in own.grants),
             "clearance": min(own.clearance, theirs.clearance, key=SENSITIVITIES.index),
+            "for_users": own.for_users and theirs.for_users,
             "revoked_at": theirs.revoked_at or own.revoked_at or (clock.now() if clash else None),
         }
     )

@@ -73,7 +73,7 @@ def adopt(steward: Steward, witness: Witness, *, join: bool = True) -> Adopted:
     for event in theirs.candidates.values():
         if join:
             _adopt_candidate(steward, event, adopted)
-    if own.revisions or own.agents or own.namespaces:
+    if own.revisions or own.agents or own.namespaces or own.issuers:
         # What only this store did may never have gone to this hub.
         outbox.enqueue_all(store, "namespace", "agent", "memory", "vector")
     return adopted

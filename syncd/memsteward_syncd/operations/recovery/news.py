@@ -22,6 +22,8 @@ class News:
     # What was done to each agent, such as `revoked`, in order.
     steps: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     namespaces: dict[str, str] = field(default_factory=dict)
+    # Whose users each namespace was last opened to; None for nobody's.
+    issuers: dict[str, str | None] = field(default_factory=dict)
     # Events are pushed ahead of rows, so the hub may lack the tombstones of these.
     forgotten: list[str] = field(default_factory=list)
     # For each successor, the memory that it replaced.
@@ -48,6 +50,8 @@ class News:
         elif topic == "agent":
             self.agents.setdefault(detail["agent"], {}).update(detail)
             self.steps[detail["agent"]].append(step)
+        elif action.startswith("namespace.users_"):
+            self.issuers[event["namespace"]] = detail.get("issuer")
         elif topic == "namespace":
             self.namespaces[event["namespace"]] = step
 

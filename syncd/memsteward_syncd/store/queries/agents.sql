@@ -6,13 +6,13 @@ SELECT * FROM agents ORDER BY name;
 
 -- name: save
 INSERT INTO agents (name, token_hash, clearance, per_minute, auto_per_day, grants, created_at,
-                    revoked_at)
+                    revoked_at, for_users)
 VALUES (:name, :token_hash, :clearance, :per_minute, :auto_per_day, :grants, :created_at,
-        :revoked_at)
+        :revoked_at, :for_users)
 ON CONFLICT (name) DO UPDATE
 SET token_hash = excluded.token_hash, clearance = excluded.clearance,
     per_minute = excluded.per_minute, auto_per_day = excluded.auto_per_day,
-    grants = excluded.grants, revoked_at = excluded.revoked_at;
+    grants = excluded.grants, revoked_at = excluded.revoked_at, for_users = excluded.for_users;
 
 -- name: activity
 SELECT count(*) AS proposed,
@@ -50,4 +50,5 @@ SELECT * FROM namespaces WHERE name = :name;
 SELECT * FROM namespaces ORDER BY name;
 
 -- name: save_namespace
-INSERT OR REPLACE INTO namespaces (name, open, created_at) VALUES (:name, :open, :created_at);
+INSERT OR REPLACE INTO namespaces (name, open, issuer, created_at)
+VALUES (:name, :open, :issuer, :created_at);
