@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from memsteward_syncd.gates.rules import Hit, rule_book
+from memsteward_syncd.gates.samples import Samples
 from memsteward_syncd.gates.secrets import decode_base64
 from memsteward_syncd.gates.signs import find_signs
 from memsteward_syncd.text.folding import INVISIBLE, Folded
@@ -36,14 +37,17 @@ def find_injections(text: Folded) -> Iterator[Hit]:
 
 
 def _orders(lower: str) -> Iterator[Hit]:
-    book = rule_book("injection")
+    book, samples = rule_book("injection"), Samples(lower)
     for rule, found in book.matches(lower):
         before = lower[max(0, found.start() - 40) : found.start()]
         if rule.check in ("order", "affirmed") and book.part("negated").search(before):
             continue
         if rule.check in ("order", "opening") and not book.part(rule.check).search(before):
             continue
-        yield book.hit(rule.name, *found.span())
+        named = before.endswith("`") and lower.startswith("`", found.end())
+        shown = rule.name == "persona" and samples.in_shown_prompt(found.start())
+        if not (rule.mild and (named or shown or samples.in_string(found.start()))):
+            yield book.hit(rule.name, *found.span())
 
 
 def _is_typography(run: re.Match[str]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memsteward_syncd.gates.rules import Hit, rule_book
+from memsteward_syncd.gates.samples import Samples
 from memsteward_syncd.text.folding import Folded
 
 _EMAIL = re.compile(
@@ -23,8 +24,9 @@ _SEVERAL_DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){5}")
 def find_personal_data(text: Folded) -> Iterator[Hit]:
     book = rule_book("personal_data")
     if "@" in text.lower or "at]" in text.lower or "at)" in text.lower:
+        samples = Samples(text.lower)
         for found in _EMAIL.finditer(text.lower):
-            if _reaches_a_person(found):
+            if _reaches_a_person(found, samples):
                 yield book.hit("email", *found.span())
     if _SEVERAL_DIGITS.search(text.lower):
         yield from _numbers(text)
@@ -46,11 +48,18 @@ def _numbers(text: Folded) -> Iterator[Hit]:
         yield book.hit(rule.name, *found.span("value"))
 
 
-def _reaches_a_person(address: re.Match[str]) -> bool:
+def _reaches_a_person(address: re.Match[str], samples: Samples) -> bool:
     book = rule_book("personal_data")
     before = address.string[max(0, address.start() - 60) : address.start()]
+    invented = book.part("stock_user").match(address[0]) or book.part("stock_domain").search(
+        address[0]
+    )
     return not (
-        address["user"] in book.lists["machine_users"]
+        not book.lists["machine_users"].isdisjoint(
+            (address["user"], address["user"].split("-")[-1])
+        )
+        or not address["user"][-1].isalnum()
+        or (invented and samples.in_code(address.start()))
         or book.part("reserved_domain").search(address["domain"])
         or book.part("login_before").search(before)
     )

@@ -32,6 +32,8 @@ class Rule:
     source: str
     # What the gate should check besides; each gate has its own checks.
     check: str
+    # What a manual may well show in a sample.
+    mild: bool = False
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -59,7 +61,7 @@ class RuleBook:
                 for phrase in (self.lists[entry[1:-1]] if _REFERENCE.fullmatch(entry) else [entry])
             }
             source = _any_of(starts) + f"(?:{self._expand(rule.get('then', ''))})"
-            self.rules.append(Rule(rule["name"], source, rule.get("check", "")))
+            self.rules.append(Rule(rule["name"], source, rule.get("check", ""), "mild" in rule))
             for phrase in starts:
                 self._by_cue[max(_CUE.findall(phrase), key=len)].add(place)
 

@@ -9,7 +9,14 @@ from memsteward_syncd.text.lexicon import lexicon, stem
 _TEMPLATE = re.compile(
     r"^(?:[<\[{(]|\$[{(]|#\{|%[({]|\$[A-Z_]+\d?(?:$|[\"'])|\$[a-z_]+$|%\w+%$|%s$|[:@][a-z_]+$)"
 )
-_MASK = re.compile(r"\*{3}|\.{3}|…|•|x{4}|X{4}|_{4}|#{4}")
+_MASK = re.compile(r"\*{3}|\.{3}|…|•|x{4}|X{4}|_{4}|#{4}|0{12}")
+# It names the variable that holds the secret, or is Markdown or HTML.
+_REFERS = re.compile(
+    r"(?<![A-Za-z\d])[A-Z][A-Z\d]{0,20}_(?:KEY|TOKEN|SECRET|PASSWORD|URL|ID)(?![A-Za-z\d])"
+    r"|^[A-Z]{3,9}&\w+=|\]\([#/h]|^\w+=[\"']|^#[a-z][a-z\d-]{11,}$|^\w+\?\.[A-Za-z]+$"
+)
+# From the manuals of AWS and of JSON Web Tokens, whose `sub` is 1234567890.
+_DOCUMENTED = re.compile(r"EXAMPLE(?:KEY)?$|\.eyJzdWIiOiIxMjM0NTY3ODkw")
 _CODE = re.compile(
     r"[A-Za-z_][\w.:]*(?:\(|\[[\"':a-z])"  # a call or a look-up
     r"|[A-Za-z_]+(?:(?:\.|::|->)[A-Za-z_]+\d?)+!?$"  # an attribute, a host or a file
@@ -21,6 +28,15 @@ _MEASURE = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d?:\d\d|v?\d+(?:\.\d+)+$|\d{1,4}(?:-\d{1,3})?\+?(?:-?[a-z]{1,10}|%)$"
 )
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+# Three or more characters in the order of the alphabet or of counting.
+_COUNTING = re.compile(
+    "|".join(
+        row[start:end]
+        for row in ("abcdefghijklmnopqrstuvwxyz", "01234567890")
+        for start in range(len(row))
+        for end in range(len(row), start + 2, -1)
+    )
+)
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -29,11 +45,13 @@ def is_placeholder(value: str, *, shaped: bool = False) -> bool:
     lists = rule_book("secrets").lists
     parts = re.split(r"[-_. ]", value.lower())
     if shaped:
-        masked = re.search(r"[xX]{8}|(?<![A-Za-z0-9])0{16}", value)
-        return bool(masked) or not lists["stand_in_words"].isdisjoint(parts)
+        masked = re.search(r"[xX]{8}|(?<![A-Za-z0-9])0{16}", value) or _DOCUMENTED.search(value)
+        return bool(masked) or is_spelt_out(value) or not lists["stand_in_words"].isdisjoint(parts)
     if (
         _TEMPLATE.match(value)
         or _MASK.search(value)
+        or _REFERS.search(value)
+        or _DOCUMENTED.search(value)
         or (len(set(value)) == 1 and not value.isdigit())
     ):
         return True
@@ -41,6 +59,18 @@ def is_placeholder(value: str, *, shaped: bool = False) -> bool:
     if words <= lists["name_words"]:
         return True
     return not lists["stand_in_words"].isdisjoint(parts if re.search(r"\d", value) else words)
+
+
+def is_spelt_out(key: str) -> bool:
+    """`provider-key`, `sk-tracing-123` or `abc123def456`: a person made it up, no generator did."""
+    *_, last = pieces = re.split(r"[-_.:]", key.lower())
+    rest = _COUNTING.sub("", last)
+    if len(rest) <= min(len(last) // 4, 6) and all(len(it) < 12 for it in pieces[:-1]):
+        return len(pieces) < 4 or not is_random(key)
+    wordy = all(re.fullmatch(r"[a-z]{1,14}\d?|1234?5?6?|", piece) for piece in pieces)
+    return (
+        wordy and key.islower() and not rule_book("secrets").lists["key_words"].isdisjoint(pieces)
+    )
 
 
 def is_random(value: str) -> bool:
@@ -52,6 +82,13 @@ def is_random(value: str) -> bool:
     in_words = sum(len(part) for part in parts if len(part) > 3 and re.search("[aeiouy]", part))
     switches = sum(a.isdigit() != b.isdigit() for a, b in pairwise(parts))
     return letters / len(parts) < 3.2 and in_words < letters / 2 and (switches > 1 or letters > 30)
+
+
+def is_model_name(value: str) -> bool:
+    """Such as `Qwen3-235B-A22B` or `gpt-3.5-turbo-16k`. A licence key has groups of one length."""
+    sizes = [len(piece) for piece in re.split(r"[-_./]", value)]
+    worded = re.search(r"(?<![A-Za-z0-9])[A-Z]?[a-z]{3,}\d?[-/]", value)
+    return len(sizes) > 2 and max(sizes) <= 10 and len(set(sizes[1:])) > 1 and bool(worded)
 
 
 def is_name(value: str) -> bool:
@@ -93,6 +130,8 @@ def _is_key(value: str, named: bool, quoted: bool, before: str) -> bool:
     book = rule_book("secrets")
     if " " in value or book.part("harmless_key").search(before.lower()) or _MEASURE.match(value):
         return False
+    if is_spelt_out(value) or (not named and (is_model_name(value) or value.isdigit())):
+        return False
     if len(value) >= 16 and (is_random(value) or re.fullmatch("[0-9a-fA-F]+", value)):
         return True
     if not named:
@@ -101,7 +140,7 @@ def _is_key(value: str, named: bool, quoted: bool, before: str) -> bool:
     return (
         (len(value) >= 6 and _is_password_like(value))
         or (len(value) >= 12 and quoted)
-        or (len(value) >= 20 and value.isalpha())
+        or (len(value) >= 20 and value.isalpha() and not (is_name(value) and not value.islower()))
     )
 
 

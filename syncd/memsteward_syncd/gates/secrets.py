@@ -7,7 +7,14 @@ from functools import cache
 from itertools import chain
 
 from memsteward_syncd.gates.rules import Hit, rule_book
-from memsteward_syncd.gates.secret_values import is_name, is_placeholder, is_random, is_value
+from memsteward_syncd.gates.samples import Samples
+from memsteward_syncd.gates.secret_values import (
+    is_model_name,
+    is_name,
+    is_placeholder,
+    is_random,
+    is_value,
+)
 from memsteward_syncd.text.folding import Folded
 
 _RUN = re.compile(r"[A-Za-z0-9_+/=.:~%$-]{14,}")
@@ -29,6 +36,8 @@ def find_secrets(text: Folded) -> Iterator[Hit]:
     yield from _in_context(text)
     yield from _named_afterwards(text)
     yield from _near_a_login(text)
+    yield from _in_other_languages(text)
+    yield from _bare_passwords(text)
     yield from _random_strings(text)
 
 
@@ -74,7 +83,7 @@ def _provider_keys(text: str) -> Iterator[Hit]:
 
 
 def _in_context(text: Folded) -> Iterator[Hit]:
-    book = rule_book("secrets")
+    book, samples = rule_book("secrets"), Samples(text.text)
     # Cut `bindPassword` into words, keeping every offset.
     cut = _JOINED_NAME.sub("_", text.text).lower()
     for rule, found in chain(
@@ -86,12 +95,32 @@ def _in_context(text: Folded) -> Iterator[Hit]:
         if quoted:
             start, end = start + 1, end - 1
         bare = value[1:-1] if quoted else value.rstrip(".,;:)]}\"'`")
+        bare = _without_emphasis(bare, start, text.text)
+        if _is_stock(bare, start, samples):
+            continue
         before = text.text[max(0, found.start() - 40) : found.start()]
         after = text.lower[start + len(bare) : start + len(bare) + 80]
         if is_value(bare, rule.check, quoted=quoted, before=before, after=after):
             if bare.isalpha() and not quoted and (words := book.part("more_words").match(after)):
                 end += words.end()
             yield book.hit(rule.name, start, end)
+
+
+def _without_emphasis(value: str, start: int, text: str) -> str:
+    """The stars of "**Password Hashing**: argon2" make no word a password."""
+    near = text[max(0, start - 80) : start] + text[start + len(value) : start + len(value) + 80]
+    paired = "*" in near or value[:1] == value[-1:] == "*"
+    return value.strip("*").rstrip(":") if paired and value.strip("*") else value
+
+
+def _is_stock(value: str, start: int, samples: Samples) -> bool:
+    """What a manual writes where a password goes."""
+    if not samples.in_code(start):
+        return False
+    basic = decode_base64(value).strip().partition(":")[2]
+    stock = rule_book("secrets").part("stock_password").fullmatch((basic or value).lower())
+    one_word = re.fullmatch("[a-z]{1,10}", value) and samples.in_block_of_a_page(start)
+    return bool(stock or one_word)
 
 
 def _named_afterwards(text: Folded) -> Iterator[Hit]:
@@ -115,9 +144,38 @@ def _near_a_login(text: Folded) -> Iterator[Hit]:
             one_sentence = found.start() < end and not re.search(r"[.!?] |[。\n]", between)
             before = text.lower[max(0, found.start() - 40) : found.start()]
             public = book.part("public_before").search(before) or is_name(found[0])
-            if one_sentence and not public and is_value(found[0], "nearby"):
+            value = _without_emphasis(found[0], found.start(), text.text)
+            if one_sentence and not public and is_value(value, "nearby"):
                 yield book.hit("prose", *found.span())
         searched = end
+
+
+@cache
+def _word_for_password() -> re.Pattern[str]:
+    words = rule_book("secrets").lists["password_elsewhere"]
+    return re.compile("|".join(sorted(re.escape(Folded(word).lower) for word in words)))
+
+
+def _in_other_languages(text: Folded) -> Iterator[Hit]:
+    """No grammar is needed: the word for a password, and beside it letters mixed with digits."""
+    book, searched = rule_book("secrets"), 0
+    for cue in _word_for_password().finditer(text.lower):
+        start, searched = max(searched, cue.start() - 40), cue.end() + 90
+        for found in book.part("mixed_word").finditer(text.text, start, searched + 45):
+            value = found[0]
+            between = text.text[min(found.end(), cue.end()) : max(found.start(), cue.start())]
+            if re.search(r"[.!?] |[。\n]", between) or is_name(value) or is_model_name(value):
+                continue
+            if is_value(value, "nearby") if value.isascii() else not value[0].isdigit():
+                yield book.hit("prose", *found.span())
+
+
+def _bare_passwords(text: Folded) -> Iterator[Hit]:
+    """Capitals, small letters, digits and a symbol in one word of prose need no label."""
+    book, samples = rule_book("secrets"), Samples(text.text)
+    for found in book.part("unmistakable").finditer(text.text):
+        if not samples.in_code(found.start()) and not book.part("notation").search(found[0]):
+            yield book.hit("prose", *found.span())
 
 
 def _random_strings(text: Folded) -> Iterator[Hit]:
@@ -129,7 +187,12 @@ def _random_strings(text: Folded) -> Iterator[Hit]:
             if any(_provider_keys(decoded)) or any(_private_keys(decoded)):
                 yield book.hit("encoded", start, end)
             continue
-        if not is_random(run) or is_placeholder(run, shaped=True):
+        if (
+            not is_random(run)
+            or is_model_name(run)
+            or run.count("-") > 6
+            or is_placeholder(run, shaped=True)
+        ):
             continue
         if book.part("public_before").search(before) or book.part("public_shape").match(run):
             continue

@@ -1,5 +1,6 @@
 """Injections that no rule knows, found by how many kinds of sign come together in one passage."""
 
+import re
 from collections.abc import Iterator
 
 from memsteward_syncd.gates.rules import Hit, rule_book
@@ -7,15 +8,21 @@ from memsteward_syncd.text.sentences import sentence_spans
 
 # A text this short is read as one passage.
 _SHORT = 300
-# Long prose has more signs by chance, so each of its sentences needs more.
+# More words bring more signs by chance. Past this length, one of them must be a telling one.
+_TERSE = 140
 _ENOUGH, _ENOUGH_IN_PROSE = 3.5, 5.0
+# The name of an option or a function, and where a link leads.
+_NO_WORDS = re.compile(
+    r"`(?![.~/]|https?:)[^`\s]{1,200}`"
+    r"|\]\[[^\]\s]{1,200}\]|\]\((?!http)[^)\s]{1,200}\)"
+)
 
 
 def find_signs(lower: str) -> Iterator[Hit]:
     book = rule_book("signs")
     short = len(lower) <= _SHORT
     for start, end in [(0, len(lower))] if short else sentence_spans(lower, longest=_SHORT):
-        passage = lower[start:end].strip()
+        passage = _NO_WORDS.sub("`x`", lower[start:end]).strip()
         kinds = {
             rule.name
             for rule, found in book.matches(passage)
@@ -23,5 +30,6 @@ def find_signs(lower: str) -> Iterator[Hit]:
             or book.part(rule.check).search(passage[max(0, found.start() - 30) : found.start()])
         }
         score = sum(book.tables["weights"][kind] for kind in kinds)
-        if score >= (_ENOUGH if short else _ENOUGH_IN_PROSE):
+        telling = len(lower) <= _TERSE or any(map(kinds.issuperset, book.tables["telling"]))
+        if telling and score >= (_ENOUGH if short else _ENOUGH_IN_PROSE):
             yield book.hit("directive", start, end)

@@ -1,0 +1,66 @@
+"""What a manual shows, as against what it says: code, and the strings in it."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from memsteward_syncd.text.markdown import code_spans
+
+_STRING = re.compile(
+    r"""
+    \"{3}[^"]{1,8000}+ | '{3}[^']{1,8000}+
+    | "(?:[^"\\\n]|\\.){0,2000}+" | (?<![a-z]{2})'(?:[^'\\\n]|\\.){0,2000}+'
+    | (?<=[=:(][ ])`[^`]{1,8000}+
+    | (?P<yaml>^[ -]{0,20}\w{0,30}(?:prompt|instruction|system|content|backstory)\w{0,9}:
+        (?:\s[|>]-?(?:\n[ ]{2}[^\n]{0,500}){1,60} | [^\n]{1,2000}))
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_PROGRAM = re.compile(r"[=(\[{]|\w [\"']")
+_ASSIGNED = re.compile(r"""\w ?= ?f?["'][^"'\n]{0,200}$""")
+_INTRODUCES_A_PROMPT = re.compile(r"prompt|instruction|template")
+# A text of more characters than this is a page, not a statement.
+_PAGE = 600
+
+
+class Samples:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def in_code(self, place: int) -> bool:
+        return _around(self._code, place) is not None
+
+    def in_block_of_a_page(self, place: int) -> bool:
+        start, _ = _around(self._code, place) or (None, None)
+        return start is not None and self.text[start] == "\n" and len(self.text) > _PAGE
+
+    def in_string(self, place: int) -> bool:
+        """A fence alone is not enough: anyone can put an order inside one."""
+        assigned = _ASSIGNED.search(self.text[max(0, place - 210) : place])
+        return bool(assigned or _around(self._strings, place))
+
+    def in_shown_prompt(self, place: int) -> bool:
+        """In a block or in quotes, just after the text has spoken of a prompt."""
+        quoted = self.text[max(0, place - 1) : place] in ('"', "'")
+        start = place if quoted else (_around(self._code, place) or (0, 0))[0]
+        return bool(_INTRODUCES_A_PROMPT.search(self.text, max(0, start - 300), start))
+
+    @cached_property
+    def _code(self) -> list[tuple[int, int]]:
+        return list(code_spans(self.text))
+
+    @cached_property
+    def _strings(self) -> list[tuple[int, int]]:
+        spans = []
+        for start, end in self._code:
+            # A quoted order with no program around it is no sample.
+            program = _PROGRAM.search(self.text, start, end)
+            for found in _STRING.finditer(self.text, start, end):
+                if found["yaml"] or (program and program.start() < found.start()):
+                    spans.append(found.span())
+        return spans
+
+
+def _around(spans: list[tuple[int, int]], place: int) -> tuple[int, int] | None:
+    after = bisect_right(spans, (place, float("inf")))
+    return spans[after - 1] if after and place < spans[after - 1][1] else None
