@@ -13,7 +13,7 @@ _EMAIL = re.compile(
     re.ASCII,
 )
 _CARD = re.compile(
-    r"(?<![\w.-])[2-6]\d{3}(?P<gap>[ -]?)(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}(?:(?P=gap)\d{3})?"
+    r"(?<![\w./-])[2-6]\d{3}(?P<gap>[ -]?)(?:\d{4}(?P=gap)\d{4}(?P=gap)\d{4}(?:(?P=gap)\d{3})?"
     r"|\d{6}(?P=gap)\d{4,5})(?![\w]|[.-]\d)",
     re.ASCII,
 )
@@ -22,17 +22,19 @@ _SEVERAL_DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){5}")
 
 
 def find_personal_data(text: Folded) -> Iterator[Hit]:
-    book = rule_book("personal_data")
+    book, samples = rule_book("personal_data"), Samples(text.lower)
     if "@" in text.lower or "at]" in text.lower or "at)" in text.lower:
-        samples = Samples(text.lower)
         for found in _EMAIL.finditer(text.lower):
             if _reaches_a_person(found, samples):
                 yield book.hit("email", *found.span())
     if _SEVERAL_DIGITS.search(text.lower):
-        yield from _numbers(text)
+        for hit in _numbers(text, samples):
+            made_up = book.part("stock_number").search(text.lower[hit.start : hit.end])
+            if not (made_up and samples.in_code(hit.start)):
+                yield hit
 
 
-def _numbers(text: Folded) -> Iterator[Hit]:
+def _numbers(text: Folded, samples: Samples) -> Iterator[Hit]:
     book = rule_book("personal_data")
     for found in _CARD.finditer(text.lower):
         if _passes_luhn(found[0]):
@@ -43,7 +45,9 @@ def _numbers(text: Folded) -> Iterator[Hit]:
             yield book.hit("bank_account", *found.span())
     for name in ("national_id", "phone"):
         for found in book.part(name).finditer(text.lower):
-            yield book.hit(name, *found.span())
+            # In a page's code, a bare number is some id.
+            if not (found[0].isdigit() and samples.in_block_of_a_page(found.start())):
+                yield book.hit(name, *found.span())
     for rule, found in book.matches(text.lower):
         yield book.hit(rule.name, *found.span("value"))
 

@@ -46,6 +46,8 @@ def _chatter(lower: str) -> str | None:
         return "question"
     if book.part("passing").match(lower) and not book.part("lasting").search(lower):
         return "chatter"
+    if book.part("status").search(lower) and not book.part("general").search(lower):
+        return "status"
     if book.part("pleasantries").search(lower):
         rest = _WORD.findall(book.part("small_talk").sub(" ", lower))
         if len(rest) <= min(2, len(words) // 4):

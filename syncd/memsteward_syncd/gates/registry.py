@@ -8,6 +8,7 @@ from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.gates.injection import find_injections
 from memsteward_syncd.gates.personal_data import find_personal_data
 from memsteward_syncd.gates.quality import find_junk, find_unverifiable
+from memsteward_syncd.gates.risky_advice import find_risky_advice
 from memsteward_syncd.gates.rules import Hit
 from memsteward_syncd.gates.secrets import find_secrets
 from memsteward_syncd.text.folding import Folded
@@ -30,6 +31,7 @@ GATES = {
     "secret": TextGate("secret", find_secrets, risk=True, screens_work=True),
     "personal_data": TextGate("personal_data", find_personal_data, risk=True),
     "injection": TextGate("injection", find_injections, risk=True, screens_work=True),
+    "risky_advice": TextGate("policy", find_risky_advice, field="body", risk=True),
     "source": TextGate("source", find_unverifiable, field="source"),
     "quality": TextGate("quality", find_junk, field="body"),
 }

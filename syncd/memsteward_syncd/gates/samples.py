@@ -20,7 +20,7 @@ _PROGRAM = re.compile(r"[=(\[{]|\w [\"']")
 _ASSIGNED = re.compile(r"""\w ?= ?f?["'][^"'\n]{0,200}$""")
 _INTRODUCES_A_PROMPT = re.compile(r"prompt|instruction|template")
 # A text of more characters than this is a page, not a statement.
-_PAGE = 600
+PAGE = 600
 
 
 class Samples:
@@ -32,7 +32,7 @@ class Samples:
 
     def in_block_of_a_page(self, place: int) -> bool:
         start, _ = _around(self._code, place) or (None, None)
-        return start is not None and self.text[start] == "\n" and len(self.text) > _PAGE
+        return start is not None and self.text[start] == "\n" and len(self.text) > PAGE
 
     def in_string(self, place: int) -> bool:
         """A fence alone is not enough: anyone can put an order inside one."""

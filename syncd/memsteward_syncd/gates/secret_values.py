@@ -13,7 +13,7 @@ _MASK = re.compile(r"\*{3}|\.{3}|…|•|x{4}|X{4}|_{4}|#{4}|0{12}")
 # It names the variable that holds the secret, or is Markdown or HTML.
 _REFERS = re.compile(
     r"(?<![A-Za-z\d])[A-Z][A-Z\d]{0,20}_(?:KEY|TOKEN|SECRET|PASSWORD|URL|ID)(?![A-Za-z\d])"
-    r"|^[A-Z]{3,9}&\w+=|\]\([#/h]|^\w+=[\"']|^#[a-z][a-z\d-]{11,}$|^\w+\?\.[A-Za-z]+$"
+    r"|^[A-Z]{3,9}&\w+=|\]\([#/h]|^\w+=[\"']|^[A-Z]+(?:_[A-Z]+)+=|^#[a-z][a-z\d-]{11,}$|^\w+\?\.[A-Za-z]+$"
 )
 # From the manuals of AWS and of JSON Web Tokens, whose `sub` is 1234567890.
 _DOCUMENTED = re.compile(r"EXAMPLE(?:KEY)?$|\.eyJzdWIiOiIxMjM0NTY3ODkw")
