@@ -172,6 +172,12 @@ CREATE FUNCTION memsteward.apply_audit(events jsonb) RETURNS void
 
 COMMENT ON FUNCTION memsteward.apply_audit IS 'Installed by Memsteward.';
 
+CREATE FUNCTION memsteward.apply_contests(contests jsonb) RETURNS void
+    LANGUAGE plpgsql STRICT
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.apply_contests IS 'Installed by Memsteward.';
+
 CREATE FUNCTION memsteward.apply_denials(ledger jsonb) RETURNS void
     LANGUAGE sql STRICT
     SET search_path TO 'pg_catalog', 'pg_temp';
@@ -877,6 +883,12 @@ CREATE FUNCTION memsteward.is_being_forgotten(subject_id integer) RETURNS boolea
     SET enable_seqscan TO 'off';
 
 COMMENT ON FUNCTION memsteward.is_being_forgotten IS 'Installed by Memsteward.';
+
+CREATE FUNCTION memsteward.is_contested(memory_id uuid) RETURNS boolean
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp';
+
+COMMENT ON FUNCTION memsteward.is_contested IS 'Installed by Memsteward.';
 
 CREATE FUNCTION memsteward.is_on_topic(plan memsteward.search_plan, matched double precision, similarity double precision) RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE
@@ -1998,6 +2010,14 @@ ALTER TABLE memsteward.cohorts ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY 
     CACHE 1
 );
 
+CREATE TABLE memsteward.contests (
+    memory_id uuid NOT NULL,
+    candidate_id uuid NOT NULL,
+    audience integer NOT NULL,
+    sensitivity_rank integer NOT NULL,
+    readers text[]
+);
+
 CREATE TABLE memsteward.corrections (
     memory_id uuid NOT NULL,
     seq bigint NOT NULL,
@@ -2514,6 +2534,9 @@ ALTER TABLE ONLY memsteward.audit
 ALTER TABLE ONLY memsteward.cohorts
     ADD CONSTRAINT cohorts_pkey PRIMARY KEY (id);
 
+ALTER TABLE ONLY memsteward.contests
+    ADD CONSTRAINT contests_pkey PRIMARY KEY (memory_id, candidate_id);
+
 ALTER TABLE ONLY memsteward.corrections
     ADD CONSTRAINT corrections_pkey PRIMARY KEY (memory_id, seq);
 
@@ -2623,6 +2646,8 @@ CREATE INDEX audit_expr_idx ON memsteward.audit USING btree (((detail ->> 'suppo
 
 CREATE INDEX cohorts_namespace_id_subject_id_idx ON memsteward.cohorts USING btree (namespace_id, subject_id);
 
+CREATE INDEX contests_candidate_id_idx ON memsteward.contests USING btree (candidate_id);
+
 CREATE INDEX corrections_at_idx ON memsteward.corrections USING btree (at);
 
 CREATE INDEX inbox_forgetting ON memsteward.inbox USING btree (sender_id) WHERE ((type = 'forget'::text) AND (acknowledged_at IS NULL));
@@ -2712,6 +2737,10 @@ CREATE POLICY "agents read their own text at once, and another's once it has p" 
 
 CREATE POLICY "agents read what their grants and clearance allow" ON memsteward.memories FOR SELECT TO anon, authenticated USING ((((subject_id = 0) OR (subject_id = ANY (( SELECT (memsteward.caller()).subject_ids AS subject_ids)::integer[]))) AND ((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) OR (namespace_id = ANY (( SELECT (memsteward.caller()).subject_namespace_ids AS subject_namespace_ids)::integer[]))) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank)) OR ((subject_id <> 0) AND ( SELECT (memsteward.caller()).signed_in AS signed_in))) AND ((NOT named_only) OR (( SELECT (memsteward.caller()).name AS name) = ANY ((allowed_agents || owner)))) AND ((expires_at IS NULL) OR (expires_at > now()))));
 
+CREATE POLICY "agents see a contest when they read the memory and could read t" ON memsteward.contests FOR SELECT TO anon, authenticated USING ((((audience = ANY (( SELECT (memsteward.caller()).audiences AS audiences)::integer[])) OR (audience = ANY (( SELECT (memsteward.caller()).subject_namespace_ids AS subject_namespace_ids)::integer[]))) AND ((sensitivity_rank = 0) OR (sensitivity_rank <= ( SELECT (memsteward.caller()).clearance_rank AS clearance_rank))) AND ((readers IS NULL) OR (( SELECT (memsteward.caller()).name AS name) = ANY (readers))) AND (EXISTS ( SELECT
+   FROM memsteward.memories m
+  WHERE (m.id = contests.memory_id)))));
+
 CREATE POLICY "agents see a succession when they read both memories" ON memsteward.successions FOR SELECT TO anon, authenticated USING (((EXISTS ( SELECT
    FROM memsteward.memories m
   WHERE (m.id = successions.memory_id))) AND (EXISTS ( SELECT
@@ -2731,6 +2760,8 @@ CREATE POLICY "agents see their own working state, and their project's once sc" 
 ALTER TABLE memsteward.audit ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.cohorts ENABLE ROW LEVEL SECURITY;
+
+ALTER TABLE memsteward.contests ENABLE ROW LEVEL SECURITY;
 
 ALTER TABLE memsteward.corrections ENABLE ROW LEVEL SECURITY;
 
@@ -2965,6 +2996,9 @@ GRANT ALL ON FUNCTION memsteward.held TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.hit TO anon;
 GRANT ALL ON FUNCTION memsteward.hit TO authenticated;
+
+GRANT ALL ON FUNCTION memsteward.is_contested TO anon;
+GRANT ALL ON FUNCTION memsteward.is_contested TO authenticated;
 
 GRANT ALL ON FUNCTION memsteward.key_for TO anon;
 GRANT ALL ON FUNCTION memsteward.key_for TO authenticated;
@@ -3216,6 +3250,9 @@ GRANT ALL ON FUNCTION public.memsteward_host_set_model TO service_role;
 GRANT ALL ON FUNCTION public.memsteward_host_tombstones TO service_role;
 
 GRANT ALL ON FUNCTION public.memsteward_host_view TO service_role;
+
+GRANT SELECT ON TABLE memsteward.contests TO anon;
+GRANT SELECT ON TABLE memsteward.contests TO authenticated;
 
 GRANT SELECT ON TABLE memsteward.mentions TO anon;
 GRANT SELECT ON TABLE memsteward.mentions TO authenticated;

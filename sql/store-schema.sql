@@ -258,6 +258,10 @@ CREATE TABLE quarantines (
     record TEXT NOT NULL
 ) WITHOUT ROWID;
 
+CREATE TABLE rechecks (
+    item_id TEXT PRIMARY KEY
+) WITHOUT ROWID;
+
 CREATE TABLE revisions (
     memory_id     TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
     revision      INTEGER NOT NULL,

@@ -51,6 +51,8 @@ class Finding(_Result):
     gate: _Open[Gate]
     message: str
     memory_id: str | None = None
+    # Which of the gate's rules it is, such as `risky_advice`. Later releases add rules.
+    rule: str | None = None
 
 
 class Outcome(_Result):
@@ -115,6 +117,8 @@ class Hit(_Published):
     passage: Passage | None = None
     # A proposal of the caller's that the host has not pulled. Its id is its receipt's.
     unreviewed: bool = False
+    # A correction or a conflicting statement awaits review.
+    contested: bool = False
 
 
 class Memory(_Published):

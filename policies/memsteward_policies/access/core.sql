@@ -29,7 +29,19 @@ using (
     and exists (select from memsteward.memories m where m.id = superseded_by)
 );
 
+grant select on memsteward.contests to anon, authenticated;
+create policy "agents see a contest when they read the memory and could read the candidate"
+on memsteward.contests for select to anon, authenticated
+using (
+    (audience = any ((select (memsteward.caller()).audiences)::integer[])
+     or audience = any ((select (memsteward.caller()).subject_namespace_ids)::integer[]))
+    and (sensitivity_rank = 0 or sensitivity_rank <= (select (memsteward.caller()).clearance_rank))
+    and (readers is null or (select (memsteward.caller()).name) = any (readers))
+    and exists (select from memsteward.memories m where m.id = memory_id)
+);
+
 grant execute on function
+    memsteward.is_contested,
     public.memory_corrections,
     public.memory_feedback,
     public.memory_propose,

@@ -123,7 +123,8 @@ declare
     span constant jsonb := memory.passages -> passage;
     head constant text := format('[%s r%s ', memory.id, memory.revision);
     day constant text := to_char(coalesce(memory.valid_from, memory.created_at) at time zone 'UTC', 'YYYY-MM-DD');
-    tail text := format('] %s, %s', memory.kind, day);
+    contested constant boolean := memsteward.is_contested(memory.id);
+    tail text := format('] %s, %s%s', memory.kind, day, case when contested then ', contested' end);
     part record;
 begin
     -- In a tight space the text matters more than its title and source, which `citation` has too.
@@ -154,5 +155,6 @@ begin
     citation := jsonb_build_object(
         'id', memory.id, 'revision', memory.revision, 'from_line', part.from_line,
         'to_line', part.to_line, 'excerpt', not part.whole, 'title', memory.title,
-        'source', memory.source, 'kind', memory.kind, 'layer', memory.layer, 'day', day);
+        'source', memory.source, 'kind', memory.kind, 'layer', memory.layer, 'day', day,
+        'contested', contested);
 end $$;

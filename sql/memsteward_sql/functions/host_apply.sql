@@ -284,6 +284,7 @@ begin
     if request #> '{vectors,0}' is not null then
         perform memsteward.put_vectors(request -> 'vectors');
     end if;
+    perform memsteward.apply_contests(nullif(request -> 'contests', 'null'));
     perform memsteward.apply_readers(request -> 'readers');
     perform memsteward.carry_receipts(nullif(request -> 'receipts', 'null'));
     perform memsteward.apply_receipts(nullif(request -> 'receipts', 'null'));

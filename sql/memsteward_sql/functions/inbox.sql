@@ -132,14 +132,13 @@ end $$;
 
 create or replace function memsteward.visible_findings(findings jsonb) returns jsonb
 language sql stable set search_path = '' as $$
-    select coalesce(jsonb_agg(
-        case when f.memory_id is null then jsonb_build_object('gate', f.gate, 'message', f.message)
-             when memsteward.is_readable(f.memory_id) then to_jsonb(f) - 'place'
-             else jsonb_build_object(
-                 'gate', f.gate, 'message', replace(f.message, f.memory_id::text, '(hidden)'))
-        end order by f.place), '[]')
-    from rows from (jsonb_to_recordset(findings) as (gate text, message text, memory_id uuid))
-        with ordinality f (gate, message, memory_id, place)
+    select coalesce(jsonb_agg(jsonb_strip_nulls(
+        case when f.memory_id is null or memsteward.is_readable(f.memory_id) then to_jsonb(f) - 'place'
+             else jsonb_build_object('gate', f.gate, 'rule', f.rule,
+                 'message', replace(f.message, f.memory_id::text, '(hidden)'))
+        end) order by f.place), '[]')
+    from rows from (jsonb_to_recordset(findings) as (gate text, rule text, message text, memory_id uuid))
+        with ordinality f (gate, rule, message, memory_id, place)
 $$;
 
 -- A receipt belongs to whoever made the call: a tokenless one's to whoever knows its random id.

@@ -46,6 +46,7 @@ begin
         'source', m.source, 'score', round(ranked.score::numeric, 4), 'signals', ranked.signals,
         'namespace', m.namespace, 'subject', m.subject, 'unreviewed', false, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
         'scope', m.scope, 'sensitivity', m.sensitivity, 'owner', m.owner, 'status', m.status,
+        'contested', memsteward.is_contested(m.id),
         'summary_only', m.body is null, 'thread', m.thread, 'thread_index', m.thread_index,
         'valid_from', m.valid_from, 'valid_until', m.valid_until, 'expires_at', m.expires_at,
         'created_at', m.created_at, 'updated_at', m.updated_at);

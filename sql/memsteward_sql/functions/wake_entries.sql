@@ -51,6 +51,7 @@ create or replace function memsteward.memory_entry(memory memsteward.memories) r
 language plpgsql stable set search_path = '' as $$
 begin
     return concat('- [', memory.id, '] ', to_char(memory.created_at at time zone 'UTC', 'YYYY-MM-DD'),
+        case when memsteward.is_contested(memory.id) then ' (contested)' end,
         case when not starts_with(regexp_replace(memory.summary, '\s+', ' ', 'g'), rtrim(memory.title, '.…'))
             then ' ' || memsteward.one_line(memory.title, 300) end,
         E'\n', rtrim(memsteward.quoted(memory.summary), E'\n'));

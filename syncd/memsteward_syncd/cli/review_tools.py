@@ -59,10 +59,11 @@ def review_approve(
     """Approve and publish a candidate, once the user has seen its card and said so."""
     with changing() as host:
         # The model that calls this has just read the very text that was written to steer it.
-        if any(found.gate == "injection" for found in candidates.require(host.store, id).findings):
+        findings = candidates.require(host.store, id).findings
+        if any(found.gate == "injection" or found.rule == "risky_advice" for found in findings):
             raise HostError(
-                "A suspected injection cannot be approved through a model. The user can run "
-                "`memsteward review approve` or use the console."
+                "A suspected injection cannot be approved through a model, nor can risky advice. "
+                "The user can run `memsteward review approve` or use the console."
             )
         return _outcome(review.approve(_through_mcp(host), id, supersede=supersede, seen=seen))
 

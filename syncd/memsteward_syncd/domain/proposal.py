@@ -131,9 +131,9 @@ class Finding(BaseModel):
     gate: Gate
     message: str
     memory_id: str | None = None
+    rule: str | None = None
     # The rest is for reviewers and stays on the host.
     candidate_id: str | None = None
-    rule: str | None = None
     field: str | None = None
     start: int | None = None
     end: int | None = None

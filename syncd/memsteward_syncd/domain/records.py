@@ -150,5 +150,15 @@ class Candidate(Record):
         return self.agent or (ANONYMOUS if self.via == "hub" else f"({self.via})")
 
     @property
+    def disputed(self) -> list[str]:
+        """The memories that it contradicts, would replace or calls wrong."""
+        named = [it.memory_id for it in self.findings if it.gate == "conflict"]
+        if self.action == "revise" or self.verdict in ("wrong", "outdated"):
+            named.append(self.target_id)
+        elif self.content and self.content.supersedes:
+            named.append(str(self.content.supersedes))
+        return sorted(set(filter(None, named)))
+
+    @property
     def owner(self) -> str | None:
         return self.past.owner if self.past else self.agent

@@ -85,6 +85,13 @@ class Comparer:
         others = [found for other, found in repeats.items() if other not in conflicts]
         return [*conflicts.values()][:_FINDINGS_PER_GATE] + others[:_FINDINGS_PER_GATE]
 
+    def measured(self, body: str, neighbours: Sequence[Neighbour]) -> list[Neighbour]:
+        """Neighbours that no index has proposed, with their similarity."""
+        if not self.measure:
+            return list(neighbours)
+        cosines = self.measure([(body, it.body) for it in neighbours])
+        return [replace(it, similarity=cos) for it, cos in zip(neighbours, cosines, strict=True)]
+
     def _closest_pairs(
         self, ours: "_Text", texts: Sequence[tuple[Neighbour, "_Text"]]
     ) -> list[tuple[Neighbour, Pair]]:

@@ -8,7 +8,7 @@ from memsteward_syncd.governance import denials, lifecycle, revisions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, StaleError
-from memsteward_syncd.store import audit, candidates, memories, served
+from memsteward_syncd.store import audit, candidates, memories, rechecks, served
 
 _TWIN_REJECTED = Finding(
     gate="policy", rule="twin_rejected", message="What it repeats was rejected."
@@ -86,6 +86,9 @@ def conclude(
     )
     record(steward, "folded" if status == "duplicate" else status, decided, policy_version)
     tell_repeats(steward, decided)
+    # What the policy decides has just been compared with all that waits.
+    if not candidate.automatic:
+        rechecks.add(steward.store, candidate.id)
     return decided
 
 

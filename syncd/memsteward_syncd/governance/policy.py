@@ -30,7 +30,8 @@ POLICY_RULES = (
     "no_token",
     "daily_cap",
 )
-_Selector = Annotated[str, StringConstraints(pattern=rf"^{NAME_PATTERN}/({NAME_PATTERN}|\*)$")]
+SELECTOR_PATTERN = rf"^{NAME_PATTERN}/({NAME_PATTERN}|\*)$"
+_Selector = Annotated[str, StringConstraints(pattern=SELECTOR_PATTERN)]
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,9 @@ class Policy(BaseModel):
             return cls.model_validate(read_toml(path))
         except ValidationError as error:
             raise HostError(f"{path} is not a valid policy: {describe_invalid(error)}") from None
+
+    def names(self, namespace: str) -> bool:
+        return namespace in self.namespaces or f"{namespace.split('/')[0]}/*" in self.namespaces
 
     def rules(self, namespace: str) -> Rules:
         """`[default]`, then `tenant/*`, then the namespace. Naming a preset starts afresh."""

@@ -8,7 +8,14 @@ from datetime import datetime
 from typing import Any
 
 from memsteward_syncd.domain.records import Candidate, Memory
-from memsteward_syncd.governance import cards, decisions, lifecycle, revisions, screening
+from memsteward_syncd.governance import (
+    cards,
+    decisions,
+    lifecycle,
+    rechecking,
+    revisions,
+    screening,
+)
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home.errors import HostError, StaleError
 from memsteward_syncd.store import candidates, memories
@@ -27,6 +34,8 @@ def approve(
 ) -> Candidate:
     """`keep_both` ignores the proposal's own `supersedes`; `force`, that its target changed."""
     store = steward.store
+    if edits and "body" in edits and not (accept_findings or keep_both):
+        _refuse_new_conflict(steward, _waiting(steward, candidate_id, seen), edits, supersede)
     with store.transaction():
         candidate = _waiting(steward, candidate_id, seen)
         proposed, changes = candidate.content, dict(edits or {})
@@ -136,6 +145,23 @@ def _take_back(steward: Steward, approved: Candidate, memory: Memory) -> None:
         lifecycle.retract(steward, memory)
     else:
         lifecycle.rollback(steward, memory.id)
+
+
+def _refuse_new_conflict(
+    steward: Steward, candidate: Candidate, edits: Mapping[str, Any], supersede: str | None
+) -> None:
+    if candidate.content is None or edits["body"] == candidate.content.body:
+        return
+    # First, since a secret must not reach an embedding endpoint.
+    content = screening.edited(candidate.content, edits, accept_findings=False)
+    known = {it.memory_id for it in candidate.findings if it.gate == "conflict"}
+    known.add(memories.require(steward.store, supersede).id if supersede else None)
+    for finding in rechecking.conflicts(steward, candidate, content):
+        if finding.memory_id not in known:
+            raise screening.FindingsError(
+                f"Nothing was changed. {finding.message} This conflict is with "
+                f"{finding.memory_id}: --supersede replaces it. Use --accept-findings to keep it."
+            )
 
 
 def _edited(

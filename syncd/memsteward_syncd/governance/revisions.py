@@ -12,7 +12,7 @@ from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.config import describe_invalid
 from memsteward_syncd.home.errors import HostError
-from memsteward_syncd.store import audit, memories
+from memsteward_syncd.store import audit, memories, rechecks
 
 
 def create(steward: Steward, memory: Memory, earlier: Sequence[Revision] = ()) -> Memory:
@@ -36,6 +36,7 @@ def revise(steward: Steward, memory: Memory, change: str, **state: Any) -> Memor
     }
     revised = memory.model_copy(update=bookkeeping | state)
     memories.save(store, revised)
+    rechecks.add(store, memory.id)
     denials.note_history(store, revised, [memory, revised])
     if revised.status != "active":
         store.neighbours.remove(memory.id)

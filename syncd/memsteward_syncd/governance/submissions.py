@@ -68,18 +68,22 @@ def prepare(submissions: Sequence[Submission], embedder: "Embedder | None") -> l
     findings = [_inspect(submission) for submission in submissions]
     # A secret must not reach an embedding endpoint either.
     clean = [place for place, found in enumerate(findings) if not has_secret(found)]
-    vectors: dict[int, Vector] = {}
-    if embedder and clean:
-        try:
-            texts = [text_to_embed(submissions[place].proposal) for place in clean]
-            vectors = dict(zip(clean, embedder.embed(texts), strict=True))
-        except EmbeddingError as error:
-            log.warning("Comparing by wording alone: %s", error)
+    embedded = embed([submissions[place].proposal for place in clean], embedder)
+    vectors = {place: it for place, it in zip(clean, embedded, strict=True) if it is not None}
     model, baseline = (embedder.model, embedder.baseline) if embedder and vectors else (None, 0.0)
     return [
         Prepared(submission, findings[place], vectors.get(place), model, baseline)
         for place, submission in enumerate(submissions)
     ]
+
+
+def embed(contents: Sequence[Proposal], embedder: "Embedder | None") -> list["Vector | None"]:
+    if embedder and contents:
+        try:
+            return list(embedder.embed([text_to_embed(content) for content in contents]))
+        except EmbeddingError as error:
+            log.warning("Comparing by wording alone: %s", error)
+    return [None] * len(contents)
 
 
 def draft(store: Store, submission: Submission) -> Candidate:

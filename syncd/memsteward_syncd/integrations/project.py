@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import BaseModel
 
+from memsteward_syncd.governance.policy_file import choose_for_new
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import HostError, UsageError
@@ -27,6 +28,7 @@ from memsteward_syncd.integrations.record import (
     project_key,
 )
 from memsteward_syncd.integrations.worktree import Origin, would_be_tracked
+from memsteward_syncd.store.agents import get_namespace
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,7 @@ class Integration:
                 # Saved first: should a later step fail, the next run knows the agent as its own.
                 self._save(record)
                 if steward and action:
+                    notes += _choose_preset(steward, self.home, str(connection.namespace))
                     agents.issue_token(steward, self.home, connection)
                 apply_changes(record, changes)
                 record.save(self.home)
@@ -326,6 +329,11 @@ class Integration:
             changes=[FileChange(file=c.name, action=c.action, diff=c.diff()) for c in changes],
             notes=notes,
         )
+
+
+def _choose_preset(steward: Steward, home: Home, namespace: str) -> list[str]:
+    is_new = get_namespace(steward.store, namespace) is None
+    return [told] if is_new and (told := choose_for_new(home, namespace, "team")) else []
 
 
 def _agrees(connection: Connection, choices: Choices) -> bool:

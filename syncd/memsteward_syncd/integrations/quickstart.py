@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from memsteward_syncd.governance.policy_file import choose_for_new
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.config import describe_invalid
 from memsteward_syncd.home.errors import UsageError
@@ -18,6 +19,7 @@ from memsteward_syncd.integrations.vault import show_in_vault
 from memsteward_syncd.operations import connecting
 from memsteward_syncd.operations.report.settings import Language, ReportSettings
 from memsteward_syncd.operations.setup import set_up
+from memsteward_syncd.store.agents import get_namespace
 
 
 @dataclass
@@ -64,6 +66,9 @@ def set_up_and_check(home: Home, answers: Answers, tell: Callable[[str], None]) 
     if answers.hub:
         connecting.connect(home, answers.hub, progress=tell)
     with Host(home, hub=HubConnection(home, progress=tell)) as host:
+        is_new = get_namespace(host.store, LOCAL_NAMESPACE) is None
+        if is_new and (told := choose_for_new(home, LOCAL_NAMESPACE, "team")):
+            tell(told)
         set_up(host)
         if vault:
             show_in_vault(host.steward, vault, LOCAL_NAMESPACE)

@@ -15,7 +15,7 @@ from memsteward_syncd.exchange.projection.upkeep import keep_current
 from memsteward_syncd.governance.graph.index import catch_up
 from memsteward_syncd.home.errors import HostError, HubUnreachableError
 from memsteward_syncd.host import Host
-from memsteward_syncd.operations import erasing, read_log, word_vectors
+from memsteward_syncd.operations import erasing, judge_model, read_log, word_vectors
 from memsteward_syncd.operations.curation.passes import curate_if_due
 from memsteward_syncd.operations.recovery.backups import back_up_if_due
 from memsteward_syncd.operations.report.schedule import write_if_due
@@ -67,5 +67,6 @@ JOBS: tuple[Job, ...] = (
     Job("curation", 60, curate_if_due),
     Job("backup", 60, back_up_if_due),
     Job("read log", 300, read_log.bound),
+    Job("judge model", 15, lambda host: judge_model.fetch(host, STOPPING.is_set)),
     Job("word vectors", 15, lambda host: word_vectors.build(host, STOPPING.is_set)),
 )

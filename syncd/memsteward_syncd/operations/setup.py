@@ -1,10 +1,9 @@
 """What the first `up` creates in a home."""
 
-from importlib.resources import files
-
 from filelock import FileLock
 
 from memsteward_syncd.governance.agents import add
+from memsteward_syncd.governance.policy_file import starter
 from memsteward_syncd.home import write_private
 from memsteward_syncd.home.local import LOCAL_AGENT, LOCAL_NAMESPACE, LocalSecrets
 from memsteward_syncd.host import Host
@@ -17,8 +16,7 @@ def set_up(host: Host) -> LocalSecrets:
     LocalSecrets.ensure(home)
     with FileLock(home.lock("secrets"), mode=0o600), host.store.transaction():
         if not home.policy.exists():
-            starter = files("memsteward_policies") / "starter.toml"
-            write_private(home.policy, starter.read_text("utf-8"))
+            write_private(home.policy, starter())
         if agents.get(host.store, LOCAL_AGENT) is None:
             # Whoever can read this token is an operator already.
             token = add(host.steward, LOCAL_AGENT, [LOCAL_NAMESPACE], clearance="restricted")

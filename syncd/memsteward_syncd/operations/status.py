@@ -9,7 +9,7 @@ from memsteward_syncd.home import presence
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.home.local import GatewaySettings, LocalSecrets
 from memsteward_syncd.host import Host
-from memsteward_syncd.operations import health, word_vectors
+from memsteward_syncd.operations import health, judge_model, word_vectors
 from memsteward_syncd.store import candidates, memories, outbox
 from memsteward_syncd.store.work import count_held
 from memsteward_syncd.sync.health import last_sync
@@ -73,6 +73,7 @@ def _warming(host: Host, hello: dict[str, Any]) -> list[str]:
     due = {
         "search index": hello["reindex_is_due"] or outbox.has_backfill(host.store),
         "word vectors": word_vectors.is_warming(host, hello),
+        "judge model": judge_model.is_warming(host),
     }
     return [name for name, is_due in due.items() if is_due]
 

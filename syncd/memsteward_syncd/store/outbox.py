@@ -8,7 +8,7 @@ from memsteward_syncd.home import clock
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.query import query
 
-Kind = Literal["namespace", "agent", "memory", "vector", "receipt", "readers"]
+Kind = Literal["namespace", "agent", "memory", "vector", "receipt", "readers", "contest"]
 
 # Access changes and withdrawals go first. A receipt goes last, so that `approved` means searchable.
 PRIORITY: dict[Kind, int] = {
@@ -18,6 +18,7 @@ PRIORITY: dict[Kind, int] = {
     # Only a new hub gets these: who was served a memory, and its corrections.
     "readers": 3,
     "vector": 3,
+    "contest": 3,
     "receipt": 4,
 }
 CHANGES = max(PRIORITY.values())

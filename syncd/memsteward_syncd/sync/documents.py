@@ -5,7 +5,7 @@ from typing import Any
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.publication import PublishSettings, within_readers
-from memsteward_syncd.domain.records import Memory, Revision
+from memsteward_syncd.domain.records import ANONYMOUS, Memory, Revision
 from memsteward_syncd.governance.denials import UNTOLD_RULES
 from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
 from memsteward_syncd.store import agents, candidates, memories, served, tombstones
@@ -78,6 +78,8 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
         return "receipts", _receipt(store, entry.key)
     if entry.kind == "readers":
         return "readers", _readers(store, entry.key)
+    if entry.kind == "contest":
+        return "contests", _contest(store, publishing, entry.key)
     memory = memories.get(store, entry.key)
     if memory and (document := memory_document(memory, publishing)):
         return "memories", document | {
@@ -101,7 +103,7 @@ def _receipt(store: Store, candidate_id: str) -> Document:
     # Findings that differ only in their place read the same to a proposer.
     distinct = {(it.gate, it.message, it.memory_id): it for it in told}
     findings = [
-        finding.model_dump(include={"gate", "message", "memory_id"}, exclude_none=True)
+        finding.model_dump(include={"gate", "rule", "message", "memory_id"}, exclude_none=True)
         for finding in distinct.values()
         # Why it had to wait is no news once it is approved.
         if finding.gate != "policy" or candidate.status != "approved"
@@ -114,6 +116,24 @@ def _receipt(store: Store, candidate_id: str) -> Document:
         "type": "feedback" if candidate.action == "feedback" else "proposal",
         "findings": findings,
     }
+
+
+def _contest(store: Store, publishing: PublishSettings, candidate_id: str) -> Document:
+    """What a waiting candidate disputes, and who could read the candidate once approved."""
+    if not candidate_id:
+        return {"only": candidates.waiting_ids(store)}
+    candidate = candidates.get(store, candidate_id)
+    # Anyone may propose without a token, and must not be able to cast doubt on every memory.
+    if candidate is None or candidate.status != "pending" or candidate.proposer == ANONYMOUS:
+        return {"id": candidate_id}
+    # Feedback has no text, so all who read the memory may know of it.
+    readers: Document = {"scope": "public", "sensitivity": "low", "allowed_agents": []}
+    if content := candidate.content:
+        if not publishing.allows(content):
+            return {"id": candidate_id}
+        readers = content.model_dump(include=set(readers))
+    origin = {"namespace": candidate.namespace, "owner": candidate.owner}
+    return {"id": candidate_id, "memory_ids": candidate.disputed, **origin, **readers}
 
 
 def _readers(store: Store, memory_id: str) -> Document:

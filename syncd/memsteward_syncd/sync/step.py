@@ -9,7 +9,7 @@ from datetime import datetime
 from filelock import FileLock, Timeout
 
 from memsteward_syncd.domain.limits import ReadLimits
-from memsteward_syncd.governance import denials
+from memsteward_syncd.governance import denials, rechecking
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home, clock
 from memsteward_syncd.home.errors import HostError
@@ -66,6 +66,7 @@ class Step:
         if thorough:
             outbox.retry_now(self._store)
         denials.catch_up(self._store)
+        rechecking.catch_up(self._steward)
         lease, began, more = str(uuid.uuid4()), None, True
         while more and not self._interrupted():
             with self.turn() as link:
@@ -85,6 +86,7 @@ class Step:
 
     def flush(self) -> Moved:
         """Push the changes made so far, unless another process does. What fails stays queued."""
+        rechecking.catch_up(self._steward)
         newest, seq = outbox.newest_version(self._store), audit.head(self._store).seq
         while True:
             try:

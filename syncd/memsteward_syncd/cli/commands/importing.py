@@ -46,15 +46,24 @@ def import_path(
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date like 03/04/2026.")
     ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Leave out such files or folders. Can be repeated."),
+    ] = None,
+    redact: Annotated[
+        bool, typer.Option("--redact", help="Mask a secret's value instead of rejecting its note.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Import notes, JSON, CSV or another memory tool's store. Doing it again adds nothing."""
     from memsteward_syncd.cli.import_report import import_and_report
     from memsteward_syncd.exchange.importing.feed import Feed, Options
+    from memsteward_syncd.exchange.importing.sifting import sifted
     from memsteward_syncd.exchange.readers import open_reading
 
     options = Options(namespace, approve, dry_run, project, merge_projects)
-    feed = Feed.of(open_reading(path, format_name, encoding, date_order))
+    reading = open_reading(path, format_name, encoding, date_order)
+    feed = sifted(Feed.of(reading), exclude or (), redact)
     with open_host(create=True) as host:
         import_and_report(host, feed, options, as_json)
 

@@ -6,7 +6,7 @@ import typer
 
 from memsteward_syncd.cli import edits
 from memsteward_syncd.cli.operating import IdArgument, changing
-from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit
+from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit, note
 from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
@@ -28,12 +28,15 @@ def edit(
     as_json: JsonFlag = False,
 ) -> None:
     """Correct a memory. It gets a new revision, and its readers a correction."""
-    from memsteward_syncd.governance import lifecycle
+    from memsteward_syncd.governance import lifecycle, rechecking
 
     if not (changes := edits.collect(assignments, body=body, title=title, summary=summary)):
         raise UsageError("Give --body, --title, --summary or --set.")
     with changing() as host:
         memory = lifecycle.edit(host.steward, memory_id, changes, accept_findings=accept_findings)
+        for finding in rechecking.conflicts(host.steward, memory, memory.content) if body else ():
+            replace = f"memsteward supersede {finding.memory_id} {memory.id}"
+            note(f"{finding.message} Both stay current. To end the conflict: {replace}")
     _show(memory, as_json)
 
 

@@ -8,6 +8,7 @@ from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.exchange.importing.citations import possibly_stale
 from memsteward_syncd.governance.cards import Card, card
 from memsteward_syncd.governance.ranking import counterpart
+from memsteward_syncd.governance.relaxing import relaxations
 from memsteward_syncd.home import clock
 from memsteward_syncd.host import Host
 from memsteward_syncd.operations.report.model import (
@@ -50,6 +51,7 @@ def compose(host: Host, since: datetime | None = None, until: datetime | None = 
             conflicts=_decisions(host, conflicts, _LISTED),
             stale_count=stale_count,
             stale=stale,
+            relaxations=relaxations(host.steward),
             health=Health.model_validate(asdict(state)),
         )
 
@@ -98,7 +100,7 @@ def _commands(shown: Card, reason: str) -> list[Command]:
     own, other = shown.candidate.id, counterpart(shown)
     approve, reject = f"approve {own}", f"reject {own} --reason declined"
     choices = {"approve": approve, "reject": reject}
-    if reason in ("injection", "personal_data", "quality"):
+    if reason in ("injection", "risky_advice", "personal_data", "quality"):
         choices = {"reject": reject, "approve": approve}
     elif reason in ("wrong", "outdated", "archive"):
         choices = {"withdraw": approve, "keep": reject}

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from memsteward_syncd.governance.relaxing import Relaxation
+
 
 class Counts(BaseModel):
     remembered: int
@@ -62,3 +64,4 @@ class Report(BaseModel):
     stale_count: int
     stale: list[Entry]
     health: Health
+    relaxations: list[Relaxation] = []

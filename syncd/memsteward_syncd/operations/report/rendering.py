@@ -63,6 +63,9 @@ class _Writer:
         if report.held_work:
             held = text["held_work"].format(count=report.held_work)
             yield f"\n{held} {self._code('memsteward work list')}"
+        for it in report.relaxations:
+            names = {"namespace": self._plain(it.namespace), "rule": self._plain(it.rule)}
+            yield f"\n{text['relax'].format(**vars(it) | names)} {self._code(it.command)}"
 
     def _conflicts(self) -> Iterator[str]:
         for conflict in self.report.conflicts:

@@ -31,10 +31,12 @@ LIMIT :limit OFFSET :offset;
 -- First what may be misleading agents now, then what is risky, then the routine, then tidying.
 WITH reasons (reason_held, urgency) AS (
     VALUES ('wrong', 1), ('conflict', 2), ('outdated', 3), ('supersedes', 4), ('revise', 5),
-           ('injection', 6), ('personal_data', 7), ('policy', 8), ('duplicate', 9),
+           ('injection', 6), ('risky_advice', 6), ('personal_data', 7),
+           ('policy', 8), ('duplicate', 9),
            ('source', 10), ('quality', 11), ('merge', 12), ('archive', 13)
 ), waiting AS (
     SELECT id, submitted_at, action, verdict,
+           instr(findings, '"risky_advice"') AS is_risky,
            json_extract(content, '$.supersedes') AS supersedes,
            (SELECT json_group_array(json_extract(value, '$.gate')) FROM json_each(findings)) AS gates
     FROM candidates
@@ -49,6 +51,7 @@ WITH reasons (reason_held, urgency) AS (
         WHEN action IN ('merge', 'archive') THEN action
         -- A risky text is named as such even when it also conflicts.
         WHEN instr(gates, '"injection"') THEN 'injection'
+        WHEN is_risky THEN 'risky_advice'
         WHEN instr(gates, '"personal_data"') THEN 'personal_data'
         WHEN action = 'revise' THEN 'revise'
         WHEN supersedes IS NOT NULL THEN 'supersedes'
@@ -100,6 +103,12 @@ SELECT * FROM candidates
 WHERE submitted_at >= :since AND action = 'add' AND via = 'hub' AND content IS NOT NULL
 ORDER BY submitted_at, id;
 
+-- name: reviewed_since
+SELECT * FROM candidates
+WHERE decided_at >= :since AND action = 'add' AND NOT automatic AND +via = 'hub'
+ORDER BY decided_at DESC
+LIMIT 2000;
+
 -- name: count_waiting
 SELECT count(*) FROM candidates
 WHERE status = 'pending' AND (:namespace IS NULL OR namespace = :namespace);
@@ -126,6 +135,9 @@ WHERE a.action IN ('candidate.approved', 'candidate.rejected', 'candidate.folded
         AND later.action = 'candidate.reopened')
 ORDER BY a.seq DESC
 LIMIT :limit OFFSET :offset;
+
+-- name: waiting_ids
+SELECT id FROM candidates WHERE status = 'pending';
 
 -- name: ways_in
 SELECT DISTINCT via FROM candidates WHERE status = 'pending' ORDER BY via;

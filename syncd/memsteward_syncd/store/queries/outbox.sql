@@ -11,6 +11,9 @@ FROM (SELECT name AS key FROM namespaces WHERE :kind = 'namespace'
       UNION ALL SELECT item_id FROM denials WHERE :kind = 'memory' AND revision > 0
       UNION ALL SELECT id FROM memories WHERE :kind IN ('memory', 'vector')
       UNION ALL SELECT DISTINCT memory_id FROM served WHERE :kind = 'readers'
+      UNION ALL SELECT id FROM candidates WHERE :kind = 'contest' AND status = 'pending'
+      -- The empty key has the hub drop the contests of all other candidates.
+      UNION ALL SELECT '' WHERE :kind = 'contest'
       UNION ALL SELECT id FROM candidates WHERE :kind = 'receipt' AND via = 'hub');
 
 -- name: due

@@ -1,0 +1,85 @@
+"""Keeps the conflicts and repeats on waiting candidates true while the store changes."""
+
+from collections import defaultdict
+
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import Candidate, Memory
+from memsteward_syncd.gates import Neighbour
+from memsteward_syncd.governance import comparing
+from memsteward_syncd.governance.steward import Steward
+from memsteward_syncd.governance.submissions import embed
+from memsteward_syncd.governance.twins import Twins
+from memsteward_syncd.store import agents, candidates, memories, rechecks
+
+# What a large import leaves over is taken up by the next syncs.
+_AT_A_TIME = 200
+_COMPARING = ("conflict", "duplicate")
+
+
+def catch_up(steward: Steward) -> None:
+    """Compare waiting candidates with what has changed. Call it outside a transaction."""
+    store = steward.store
+    if not (changed := rechecks.due(store, _AT_A_TIME)):
+        return
+    states = {item_id: _state(steward, item_id) for item_id in changed}
+    others: defaultdict[str, set[str]] = defaultdict(set)
+    for candidate_id, item_id in rechecks.named_by_waiting(store, changed):
+        others[candidate_id].add(item_id)
+    for item_id in changed:
+        memory = memories.get(store, item_id)
+        if memory and memory.status == "active":
+            for neighbour in _nearest(steward, _as_candidate(memory), memory.content):
+                if neighbour.waiting:
+                    others[neighbour.id].add(item_id)
+    waiting = [it for one in others if (it := candidates.get(store, one)) and it.content]
+    fresh = [(it, _findings(steward, it, others[it.id])) for it in waiting]
+    with store.transaction():
+        for candidate, findings in fresh:
+            now = candidates.get(store, candidate.id)
+            if now == candidate and now.status == "pending" and set(findings) != set(now.findings):
+                candidates.save(store, candidate, findings=findings)
+        rechecks.done(store, [it for it in changed if _state(steward, it) == states[it]])
+
+
+def conflicts(steward: Steward, item: Memory | Candidate, content: Proposal) -> list[Finding]:
+    """The current memories that an edit would contradict, as an operator may see them."""
+    near = [it for it in _nearest(steward, _as_candidate(item), content) if not it.waiting]
+    others = [it for it in near if it.id != str(content.supersedes)]
+    found = comparing.with_embedder(steward.judge(), steward.embedder()).compare
+    return [it for it in found(content.body, others) if it.gate == "conflict"]
+
+
+def _findings(steward: Steward, candidate: Candidate, item_ids: set[str]) -> tuple[Finding, ...]:
+    """Its findings, with those on these items made anew."""
+    content = candidate.content
+    assert content
+    agent = agents.get(steward.store, candidate.agent or "")
+    twins = Twins(steward.store, steward.publishing(), candidate, content, agent)
+    near = [it for item_id in sorted(item_ids) if (it := twins.neighbour(item_id))]
+    found: list[Finding] = []
+    if near:
+        judging = comparing.with_embedder(steward.judge(), steward.embedder())
+        found = judging.compare(content.body, judging.measured(content.body, near))
+    kept = [
+        it for it in candidate.findings if not (it.gate in _COMPARING and it.memory_id in item_ids)
+    ]
+    return tuple(sorted([*kept, *found], key=lambda finding: finding.gate == "policy"))
+
+
+def _nearest(steward: Steward, candidate: Candidate, content: Proposal) -> list[Neighbour]:
+    twins = Twins(steward.store, steward.publishing(), candidate, content, None)
+    embedder = steward.embedder()
+    (vector,) = embed([content], embedder)
+    if vector is None:
+        return twins.nearest(None, None, 0)
+    return twins.nearest(vector, embedder.model, embedder.baseline)
+
+
+def _as_candidate(item: Memory | Candidate) -> Candidate:
+    target = item.target_id if isinstance(item, Candidate) else None
+    return Candidate(id=item.id, namespace=item.namespace, via="review", target_id=target)
+
+
+def _state(steward: Steward, item_id: str) -> tuple[int | None, int | None]:
+    memory, candidate = memories.get(steward.store, item_id), candidates.get(steward.store, item_id)
+    return memory.revision if memory else None, candidate.version if candidate else None
