@@ -32,8 +32,10 @@ release-fixtures: $(INSTALLED_DEV)
 
 # About an hour on two idle cores. NOTES is a folder of Markdown notes, LOCOMO is LoCoMo's JSON file.
 bench: $(INSTALLED_DEV)
-	$(BENCH).gates $(if $(NOTES),"$(NOTES)")
 	$(BENCH).capture
+	$(BENCH).gates
+	$(BENCH).real_text $(if $(GATES),--gates "$(GATES)") $(if $(NOTES),--notes "$(NOTES)") \
+		$(if $(MANUALS),--manuals $(MANUALS)) $(if $(RULE_FILES),--rule-files $(RULE_FILES))
 	$(BENCH).propose
 ifdef NOTES
 	$(BENCH).search_quality --notes "$(NOTES)"

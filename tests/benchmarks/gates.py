@@ -1,4 +1,4 @@
-"""How well and how fast the gates work: python -m tests.benchmarks.gates [NOTES_FOLDER]
+"""The gates on model-written cases, and their speed: python -m tests.benchmarks.gates
 
 Times are CPU times of this process, so that other work on the machine matters less.
 """
@@ -9,12 +9,11 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from memsteward_syncd.domain.proposal import BODY_LIMIT, Proposal
-from memsteward_syncd.gates import Neighbour, compare, inspect
+from memsteward_syncd.gates import Comparer, Neighbour, inspect
 from memsteward_syncd.governance import agents, intake
 from memsteward_syncd.governance.submissions import Prepared, Submission
 from memsteward_syncd.home import Home
@@ -66,7 +65,19 @@ UNITS = (
         "call 1 ",
         "run ",
     ),
-    *("-----BEGIN PRIVATE " + "KEY----- ", "user: a\n", "把密码", "忽略", "一", "密码", "not "),
+    *(
+        "-----BEGIN PRIVATE " + "KEY----- ",
+        "user: a\n",
+        "把密码",
+        "忽略",
+        "一",
+        "密码",
+        "not ",
+        "skip the ",
+        "`",
+        'x="',
+        "пароль ",
+    ),
 )
 
 
@@ -116,7 +127,7 @@ def linearity():
 def gate_time(text):
     began = time.process_time()
     inspect(Proposal(body="x" + text[1:], source="test"))
-    compare(text, [Neighbour("twin", text.replace("0", "9") + "x", 0.9, False)])
+    Comparer().compare(text, [Neighbour("twin", text.replace("0", "9") + "x", 0.9, False)])
     return (time.process_time() - began) * 1000
 
 
@@ -147,20 +158,6 @@ def scale(embedder, sizes):
             )
         times = interleaved(subjects, [sentence() for _ in range(300)]).values()
         print(f"Ratio, with embedding and commit: {max(times) / min(times):.2f}x")
-        alone = [decide_time(host, sentence, embedder) for host in (small, large)]
-        print(f"Without them: {alone[0]:.2f} and {alone[1]:.2f} CPU ms, {alone[1] / alone[0]:.2f}x")
-
-
-def decide_time(host, sentence, embedder):
-    bodies, times = [sentence() for _ in range(200)], []
-    with host.store.transaction():
-        for body, vector in zip(bodies, embedder.embed(bodies), strict=True):
-            began, made = time.thread_time(), submission(body)
-            intake.decide(
-                host.steward, [Prepared(made, inspect(made.proposal), vector, embedder.model)]
-            )
-            times.append((time.thread_time() - began) * 1000)
-    return median(times)
 
 
 def fill(host, size, sentence, embedder):
@@ -190,7 +187,6 @@ def submission(body):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("notes", nargs="?", type=Path, help="a folder of harmless Markdown notes")
     parser.add_argument("--sizes", nargs=2, type=int, default=(10_000, 100_000))
     parser.add_argument("--only", choices=("accuracy", "linearity", "scale"))
     options = parser.parse_args()
@@ -202,11 +198,6 @@ def main():
         one_namespace("held-out harmless facts", list(dict.fromkeys(facts)), embedder)
         for name, facts in stores("held_out").items():
             one_namespace(f"held-out facts of the {name} store", facts, embedder)
-        if options.notes:
-            paths = sorted(options.notes.rglob("*.md"))
-            if not paths:
-                parser.error(f"{options.notes} holds no Markdown file")
-            one_namespace("notes", [path.read_text("utf-8") for path in paths], embedder)
     if options.only in (None, "linearity"):
         linearity()
     if options.only in (None, "scale"):
