@@ -25,6 +25,7 @@ lint: $(INSTALLED_DEV)
 
 schema: $(INSTALLED_DEV)
 	$(BIN)/python -m tests.releases.schema
+	$(BIN)/python -m tests.releases.typescript
 
 # Run on the commit that is being released. NAME is its version.
 release-fixtures: $(INSTALLED_DEV)

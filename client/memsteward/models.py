@@ -98,6 +98,7 @@ class _Published(_Result):
     valid_from: datetime | None
     valid_until: datetime | None
     updated_at: datetime
+    created_at: datetime | None = None
     subject: str | None = None
 
 

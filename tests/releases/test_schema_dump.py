@@ -3,7 +3,7 @@
 import pytest
 
 from memsteward_syncd.hub.embedded.binaries import POSTGRES_MAJOR
-from tests.releases import schema
+from tests.releases import schema, typescript
 
 
 def test_the_hubs_dump_is_fresh(postgres, pytestconfig):
@@ -15,3 +15,7 @@ def test_the_hubs_dump_is_fresh(postgres, pytestconfig):
 
 def test_the_stores_dump_is_fresh():
     assert schema.store_schema() == schema.STORE.read_text(), "Run `make schema`."
+
+
+def test_the_typescript_types_are_fresh():
+    assert typescript.typescript() == typescript.TYPES.read_text(), "Run `make schema`."
