@@ -32,6 +32,7 @@ release-fixtures: $(INSTALLED_DEV)
 	$(BIN)/python tests/releases/make.py $(NAME)
 
 # About an hour on two idle cores. NOTES is a folder of Markdown notes, LOCOMO is LoCoMo's JSON file.
+# XQUAD is a folder with a file of XQuAD for each language.
 bench: $(INSTALLED_DEV)
 	$(BENCH).capture
 	$(BENCH).gates
@@ -46,12 +47,12 @@ else
 endif
 ifdef LOCOMO
 	$(BENCH).search_quality --locomo "$(LOCOMO)"
-	$(BENCH).search_http "$(LOCOMO)" --conversations 2
 	$(BENCH).search_http "$(LOCOMO)" --conversations 2 --without-spacy
 	$(BENCH).import_rate "$(LOCOMO)" --memories 1000 10000
 else
 	@echo "Skipped without LOCOMO=FILE: recall, the comparison with mem0 and the import rate."
 endif
+	$(BENCH).search_quality $(if $(XQUAD),--xquad "$(XQUAD)")
 	$(BENCH).search_scale
 	$(BENCH).host_calls
 	$(BENCH).working_state

@@ -800,7 +800,7 @@ CREATE FUNCTION memsteward.graph_candidates(plan memsteward.search_plan, wanted 
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET enable_sort TO 'off'
-    SET "hnsw.ef_search" TO '64'
+    SET "hnsw.ef_search" TO '48'
     SET "hnsw.iterative_scan" TO 'relaxed_order'
     SET "hnsw.scan_mem_multiplier" TO '4';
 
@@ -845,7 +845,7 @@ CREATE FUNCTION memsteward.hello_working_state() RETURNS jsonb
 
 COMMENT ON FUNCTION memsteward.hello_working_state IS 'Installed by Memsteward.';
 
-CREATE FUNCTION memsteward.hit(m memsteward.memories, ranked memsteward.ranked_memory) RETURNS jsonb
+CREATE FUNCTION memsteward.hit(m memsteward.memories, ranked memsteward.ranked_memory, contested boolean) RETURNS jsonb
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog', 'pg_temp';
 
@@ -948,7 +948,8 @@ CREATE FUNCTION memsteward.listed(filter memsteward.search_filter, subject_alone
     LANGUAGE plpgsql STABLE SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET jit TO 'off'
-    SET enable_seqscan TO 'off';
+    SET enable_seqscan TO 'off'
+    SET enable_sort TO 'off';
 
 COMMENT ON FUNCTION memsteward.listed IS 'Installed by Memsteward.';
 

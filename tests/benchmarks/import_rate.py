@@ -16,6 +16,7 @@ from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.models.embedding import default_embedder
 from tests.benchmarks import corpora
 from tests.benchmarks.search_http import run
+from tests.benchmarks.timing import progress
 from tests.support.search import OwnedDatabase
 
 BASELINE_TEXTS = 1_500
@@ -78,6 +79,7 @@ def measure(texts):
         rows = ({"body": text, "source": f"turn-{place}"} for place, text in enumerate(texts))
         file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         try:
+            progress(f"Importing {len(texts):,} memories")
             run(home, "sync")
             before = embedding_rate(texts[:BASELINE_TEXTS])
             counts, seconds, megabytes = timed_import(home, file)

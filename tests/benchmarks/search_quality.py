@@ -118,6 +118,9 @@ def main():
     with start_postgres() as postgres, open_library(postgres, default_embedder()) as library:
         progress("Building the word vectors")
         library.add_word_vectors()
+        sized = "select count(*), pg_total_relation_size('memsteward.word_vectors') / 1e6"
+        ((words, megabytes),) = library.hub.owner(f"{sized} from memsteward.word_vectors")
+        print(f"{words:,} word vectors take {megabytes:.0f} MB")
         for part in ("tuning", "held-out"):
             stores = [it for it in corpora.unshared_words() if it.name.startswith(part)]
             report_ranks(f"No shared word, {part}", library, stores)

@@ -14,7 +14,7 @@ from memsteward_syncd.home import Home
 from memsteward_syncd.hub import schema
 from memsteward_syncd.hub.embedded import EmbeddedHub
 from tests.benchmarks.corpora import Synthetic
-from tests.benchmarks.timing import interleaved
+from tests.benchmarks.timing import interleaved, progress
 from tests.support.hub import NAMESPACE, HubDriver
 from tests.support.postgres import start_postgres
 from tests.support.search import Library, OwnedDatabase
@@ -79,8 +79,11 @@ def fill(library, texts, vectors, owners):
         )
         for place, (text, owner) in enumerate(zip(texts, owners, strict=True))
     ]
-    library.add_all(memories, vectors)
+    for start in range(0, len(memories), 10_000):
+        progress(f"Pushing memories, {start:,} of {len(memories):,} done")
+        library.add_all(memories[start : start + 10_000], vectors[start : start + 10_000])
     print(f"Pushed and indexed {len(texts) / (time.perf_counter() - began):.0f} memories a second")
+    progress("Building the bare HNSW index")
     hub.owner(
         "create table bare as select key, body, embedding"
         " from memsteward.memories join memsteward.vectors using (key);"
@@ -123,8 +126,34 @@ def measure_speed(hub, questions):
         },
         asked,
     )
-    print(f"hybrid takes {times['hybrid'] / times['bare HNSW']:.1f}x the time of bare HNSW")
+    for name in ("hybrid", "hybrid, tag on 10%"):
+        print(f"{name}: {times[name] / times['bare HNSW']:.1f}x the time of bare HNSW")
     print(f"hybrid is {times['ILIKE scan'] / times['hybrid']:.0f}x as fast as the ILIKE scan")
+
+
+def measure_size(library, count):
+    sizes = library.hub.owner(
+        "select relname, pg_total_relation_size(oid) from pg_class"
+        " where relname = any (%s) and relnamespace = 'memsteward'::regnamespace order by 1",
+        [["memories", "term_counts", "postings", "vectors"]],
+    )
+    print("\nbytes for each memory:", ", ".join(f"{name} {size // count}" for name, size in sizes))
+
+
+def measure_slowest(library, texts, vector):
+    """The calls that come nearest to `anon`'s time limit."""
+    token, page = library.hub.add_agent("everything", NAMESPACE), " ".join(texts[:40])[:8000]
+    last = {"query": page, "embedding": vector.tolist(), "skip": 900, "max_results": 100}
+    for name, rpc, arguments in [
+        ("a pasted page, places 901 to 1,000", "memory_search", last),
+        ("the same with a tag", "memory_search", last | {"tags": ["tenth-3"]}),
+        ("the largest context", "memory_context", {"query": page, "budget": 200_000}),
+        ("the last page of a list", "memory_list", {"skip": len(texts) - 20}),
+        ("a briefing of everything", "memory_wake", {"since": "2000-01-01", "budget": 100_000}),
+    ]:
+        began = time.perf_counter()
+        library.hub.call(rpc, token, **arguments)
+        print(f"{name:36}{(time.perf_counter() - began) * 1000:6.0f} ms")
 
 
 def measure_recall(library, questions, vectors, owners):
@@ -168,6 +197,8 @@ def main():
         library = Library(hub)
         fill(library, texts, vectors, owners.tolist())
         measure_speed(hub, questions)
+        measure_size(library, len(texts))
+        measure_slowest(library, texts, questions[0][1])
         measure_recall(library, questions, vectors, owners)
         measure_bm25(library, questions[:50])
 

@@ -48,7 +48,7 @@ end $$;
 create or replace function memsteward.graph_candidates(plan memsteward.search_plan, wanted integer)
 returns bigint[]
 language plpgsql stable set search_path = '' set enable_sort = off
-set hnsw.ef_search = 64 set hnsw.iterative_scan = relaxed_order set hnsw.scan_mem_multiplier = 4 as $$
+set hnsw.ef_search = 48 set hnsw.iterative_scan = relaxed_order set hnsw.scan_mem_multiplier = 4 as $$
 begin
     return array(
         select v.key from memsteward.vectors v

@@ -3,7 +3,8 @@
 create or replace function memsteward.listed(
     filter memsteward.search_filter, subject_alone boolean, max_results integer, skip integer
 ) returns bigint[]
-language plpgsql stable security definer set search_path = '' set jit = off set enable_seqscan = off as $$
+language plpgsql stable security definer set search_path = '' set jit = off
+set enable_seqscan = off set enable_sort = off as $$
 declare
     subject_ids constant integer[] := (memsteward.caller()).subject_ids;
     place constant integer := (select n.id from memsteward.namespaces n where n.name = filter.namespace);

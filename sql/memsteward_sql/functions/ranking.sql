@@ -175,7 +175,7 @@ declare
     best float8 := 0;
 begin
     -- What the nearest passages all share, such as a name, tells none of them apart.
-    if terms is not null and cardinality(pool.nearest) >= 25 then
+    if terms is not null and cardinality(pool.nearest) >= least(depth + 5, 25) then
         select @vector@.avg(v.embedding) into crowd
         from memsteward.vectors v where v.key = any (pool.nearest[:25]);
     end if;
@@ -225,8 +225,9 @@ end $$;
 -- The caller's best `depth` matches, best first. `anon` can call this in SQL, so it takes the caller
 -- from the request and checks its own limits.
 --
--- The first 20 places come from a small pool of candidates, and later ones from wider pools without
--- disturbing them. So the common search is quick, and pages neither overlap nor leave gaps.
+-- The first places come from a small pool of candidates, and later ones from wider pools without
+-- disturbing them. So the common search is quick, and pages neither overlap nor leave gaps. In a
+-- large namespace each candidate costs more, and the first pool is smaller.
 create or replace function memsteward.rank_memories(
     query text, filter memsteward.search_filter, embedding real[], embedding_model text, depth integer
 ) returns memsteward.ranked_memory[]
@@ -235,7 +236,7 @@ set plan_cache_mode = force_generic_plan set enable_seqscan = off set enable_bit
 declare
     plan memsteward.search_plan;
     ranked memsteward.ranked_memory[];
-    tier integer;
+    tiers integer[];
 begin
     if length(query) > 8000 then
         perform memsteward.check_length('query', query, 8000);
@@ -244,16 +245,16 @@ begin
     if plan.cohort_ids is null or query !~ '\S' then
         return '{}';
     end if;
-    ranked := memsteward.score_candidates(plan, 20, greatest(least(depth, 20), 0));
-    foreach tier in array '{200,1000}'::integer[] loop
-        exit when cardinality(ranked) >= depth or cardinality(ranked) not in (20, 200);
+    tiers := case when plan.use_graph and plan.embedding is not null then '{10,20,200,1000}' else '{20,200,1000}' end;
+    ranked := memsteward.score_candidates(plan, tiers[1], greatest(least(depth, tiers[1]), 0));
+    for turn in 2..cardinality(tiers) loop
+        exit when cardinality(ranked) >= depth or cardinality(ranked) < tiers[turn - 1];
         ranked := ranked || array(
             select (s.key, least(s.score, ranked[cardinality(ranked)].score), s.signals, s.passage)
                 ::memsteward.ranked_memory
-            from unnest(memsteward.score_candidates(plan, tier, tier)) s
+            from unnest(memsteward.score_candidates(plan, tiers[turn], tiers[turn])) s
             where s.key not in (select r.key from unnest(ranked) r)
-            limit tier - cardinality(ranked));
-        exit when cardinality(ranked) < tier;
+            limit tiers[turn] - cardinality(ranked));
     end loop;
     return ranked[:depth];
 end $$;

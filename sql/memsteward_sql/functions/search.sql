@@ -37,16 +37,17 @@ begin
         'to_line', case when strpos(content, E'\n') = 0 then 1 else cardinality(memsteward.split_lines(content)) end);
 end $$;
 
-create or replace function memsteward.hit(m memsteward.memories, ranked memsteward.ranked_memory) returns jsonb
+create or replace function memsteward.hit(m memsteward.memories, ranked memsteward.ranked_memory, contested boolean)
+returns jsonb
 language plpgsql stable set search_path = '' as $$
 begin
     return jsonb_build_object(
         'id', m.id, 'revision', m.revision, 'title', m.title, 'summary', m.summary,
         'passage', memsteward.passage(coalesce(m.body, m.summary), m.passages -> ranked.passage),
         'source', m.source, 'score', round(ranked.score::numeric, 4), 'signals', ranked.signals,
-        'namespace', m.namespace, 'subject', m.subject, 'unreviewed', false, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
+        'namespace', m.namespace, 'subject', m.subject, 'kind', m.kind, 'layer', m.layer, 'tags', m.tags,
         'scope', m.scope, 'sensitivity', m.sensitivity, 'owner', m.owner, 'status', m.status,
-        'contested', memsteward.is_contested(m.id),
+        'unreviewed', false, 'contested', contested,
         'summary_only', m.body is null, 'thread', m.thread, 'thread_index', m.thread_index,
         'valid_from', m.valid_from, 'valid_until', m.valid_until, 'expires_at', m.expires_at,
         'created_at', m.created_at, 'updated_at', m.updated_at);
@@ -61,7 +62,8 @@ declare
     ids uuid[];
     revisions integer[];
 begin
-    select jsonb_agg(memsteward.hit(found.memory, ranked[place])),
+    select jsonb_agg(memsteward.hit(found.memory, ranked[place],
+               (select true from memsteward.contests c where c.memory_id = (found.memory).id limit 1) is not null)),
            array_agg((found.memory).id), array_agg((found.memory).revision)
     into hits, ids, revisions
     from generate_subscripts(ranked, 1) place,

@@ -58,7 +58,7 @@ begin
         if coverage >= 0.25 or similarity >= 0.25 then
             hits := hits || (memsteward.hit(memory, (null, coverage + 1.8 * greatest(similarity, 0),
                 jsonb_build_object('coverage', round(coverage::numeric, 4), 'similarity', round(similarity::numeric, 4)),
-                0)) || '{"unreviewed": true}');
+                0), false) || '{"unreviewed": true}');
         end if;
     end loop;
     return hits;

@@ -52,3 +52,11 @@ alter table memsteward.served add subject_id integer not null default 0,
     drop constraint served_pkey, add primary key (subject_id, memory_id, agent_id);
 alter table memsteward.wakes add subject_id integer not null default 0,
     drop constraint wakes_pkey, add primary key (agent_id, namespace_id, subject_id);
+
+-- Until it knows that every row has the same subject_id, the planner takes that for a narrow filter.
+do $$
+begin
+    if exists (select from memsteward.memories) then
+        analyze memsteward.memories (subject_id);
+    end if;
+end $$;
