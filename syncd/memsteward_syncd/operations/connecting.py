@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from memsteward_syncd.domain.proposal import SENSITIVITIES
 from memsteward_syncd.domain.publication import PublishSettings
-from memsteward_syncd.home import Home, clock, presence
+from memsteward_syncd.home import Home, clock, presence, write_private
 from memsteward_syncd.home.errors import FencedError, HostError
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubConnection, HubSettings
@@ -103,51 +103,67 @@ def connect(
     _refuse_for_embedded(target, publishing or {})
     if os.environ.get("MEMSTEWARD_DATABASE_URL", "") not in ("", target.database_url):
         raise HostError("MEMSTEWARD_DATABASE_URL would override this connection. Unset it first.")
+    if HubSettings.load(home) != target and not force:
+        finish_interrupted(home)
     with FileLock(home.lock("connect"), mode=0o600), ExitStack() as hosts:
         new = hosts.enter_context(Host(home, hub=HubConnection(home, target, progress)))
         progress(f"Checking {target.address or 'the embedded hub'} ...")
         hub_id = _check(new, force)
         is_known = hub_id == new.store.meta("hub_id") or target == HubSettings.load(home)
-        old, is_lost = None, False
+        old = None
         if previous := _previous(home, target):
             old = hosts.enter_context(Host(home, hub=HubConnection(home, previous, progress)))
             is_same, is_lost = _drain(old, hub_id, force, progress)
             old = None if is_same or is_lost else old
-            if previous.kind == "embedded" and not is_same and EmbeddedHub(home).exists():
-                _abandoned_mark(home).touch(mode=0o600)
+            if old or (not is_same and previous.kind == "embedded"):
+                write_private(_former_file(home), previous.model_dump_json())
         _switch(old, new, _publishing_for(home, is_known).model_copy(update=publishing or {}))
         progress("Filling the hub ...")
         _fill(new)
         if old:
             _retire(old, progress)
-        elif is_lost and _has_abandoned_hub(home):
+        elif (former := _former(home)) and former.kind == "embedded":
             EmbeddedHub(home).destroy()
+        _former_file(home).unlink(missing_ok=True)
 
 
 def finish_interrupted(home: Home) -> None:
-    """Drain and remove an embedded hub that a killed `connect` left behind."""
-    if not _has_abandoned_hub(home):
+    """Take what reached the hub that a killed `connect` had left, and remove an embedded one."""
+    if not _former_file(home).exists():
         return
     with suppress(Timeout), FileLock(home.lock("connect"), mode=0o600, timeout=0):
-        if not _has_abandoned_hub(home):
-            return
-        with Host(home, hub=HubConnection(home, HubSettings())) as old:
-            hello = old.hub.call("hello", {})
-            if hello["inbox"] or hello["working_state"]["unmirrored"]:
-                with FileLock(home.lock("sync"), mode=0o600):
-                    _take_latecomers(old, Link(old.store, old.hub))
-            _retire(old, lambda _: None)
-        if _has_abandoned_hub(home):
-            raise HostError("The old embedded hub holds proposals. Run `memsteward connect` again.")
+        if former := _former(home):
+            try:
+                _finish_leaving(home, former)
+            except HostError as error:
+                raise HostError(
+                    f"A move from the old hub is unfinished. {error} Run `memsteward connect` "
+                    "again, with --force to give up what waits there."
+                ) from None
+        _former_file(home).unlink(missing_ok=True)
 
 
-def _has_abandoned_hub(home: Home) -> bool:
-    return _abandoned_mark(home).exists() and HubSettings.load(home).kind != "embedded"
+def _finish_leaving(home: Home, former: HubSettings) -> None:
+    with Host(home, hub=HubConnection(home, former)) as old:
+        hello = old.hub.call("hello", {})
+        if hello["inbox"] or hello["working_state"]["unmirrored"]:
+            with FileLock(home.lock("sync"), mode=0o600):
+                _take_latecomers(old, Link(old.store, old.hub))
+        _retire(old, lambda _: None)
+    if former.kind == "embedded" and EmbeddedHub(home).exists():
+        raise HostError("It still holds proposals.")
 
 
-def _abandoned_mark(home: Home) -> Path:
-    """It goes with the embedded hub's folder, and counts once the settings name another hub."""
-    return home.root / "hub" / "abandoned"
+def _former(home: Home) -> HubSettings | None:
+    """The hub of an unfinished move, once the settings name another."""
+    if not _former_file(home).exists():
+        return None
+    former = HubSettings.model_validate_json(_former_file(home).read_bytes())
+    return None if former == HubSettings.load(home) else former
+
+
+def _former_file(home: Home) -> Path:
+    return home.folder("run") / "former-hub.json"
 
 
 def _check(new: Host, force: bool) -> str:
@@ -170,6 +186,8 @@ def _previous(home: Home, target: HubSettings) -> HubSettings | None:
     stored = HubSettings.load(home)
     if stored.kind != "embedded" and stored != target:
         return stored
+    if stored == target and (former := _former(home)):
+        return former
     # Also when an earlier move from the embedded hub was interrupted.
     if target.kind != "embedded" and EmbeddedHub(home).exists():
         return HubSettings()
@@ -188,7 +206,10 @@ def _drain(old: Host, new_hub_id: str, force: bool, progress: Progress) -> tuple
             raise HostError(" ".join(health.describe(unread)))
     except HostError as error:
         # New credentials for the hub in use: the old ones need not work any more.
-        if force or (old.hub.settings.address and old.store.meta("hub_id") == new_hub_id):
+        is_in_use = old.hub.settings == HubSettings.load(old.home)
+        if force or (
+            is_in_use and old.hub.settings.address and old.store.meta("hub_id") == new_hub_id
+        ):
             return is_same, True
         raise HostError(
             f"The old hub could not be drained, so nothing was changed. {error} "

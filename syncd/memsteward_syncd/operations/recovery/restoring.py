@@ -70,9 +70,12 @@ def restore(home: Home, backup: Path, *, rewind: bool) -> Restored:
                     _rewind(host, in_backup, done)
                 syncing.sync(host)
             except HostError as error:
+                cause = (
+                    "The hub belongs to another host." if isinstance(error, FencedError) else error
+                )
                 then = ", then this command again" if rewind else ""
                 raise HostError(
-                    f"The store is restored, but has not caught up with the hub. {error} "
+                    f"The store is restored, but has not caught up with the hub. {cause} "
                     f"To finish, run `memsteward take-over`{then}."
                 ) from None
     return done
