@@ -75,13 +75,13 @@ def test_tightening_withdraws_text_and_loosening_brings_it_back(cli, loop, datab
     token = loop.agent("writer", clearance="high")
     loop.remember(token, LONG)
     loop.remember(token, "The audit found gaps in payroll.", sensitivity="high")
-    everything = texts(database)
+    everything, vectors = texts(database), rows(database, "select from memsteward.vectors")
     assert cli("connect", "--no-bodies", "--max-sensitivity", "low")["kept_on_host"] == 1
     assert texts(database) == {""}
     assert loop.found(token, "Oslo") == loop.found(token, "payroll") == []
     assert cli("connect", "--bodies", "--max-sensitivity", "high")["whole"] == 2
     assert texts(database) == everything
-    assert rows(database, "select count(*) from memsteward.vectors") == [(2,)]
+    assert len(rows(database, "select from memsteward.vectors")) == len(vectors) >= 2
 
 
 @pytest.mark.parametrize("key", [SECRET_KEY, legacy_key("service_role")], ids=["sb", "legacy"])

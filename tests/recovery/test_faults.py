@@ -1,7 +1,10 @@
 """Agents propose over HTTP to the real daemon while it, its hub and its disk keep failing."""
 
+import json
+import os
 import random
 import resource
+import signal
 import socket
 import subprocess
 import sys
@@ -15,13 +18,17 @@ import httpx
 import psycopg
 import pytest
 
-from memsteward_syncd.governance import agents
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.governance import agents, erasure, intake
+from memsteward_syncd.governance.submissions import Submission
+from memsteward_syncd.home import write_private
 from memsteward_syncd.home.local import LocalSecrets
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.connection import HubSettings
 from memsteward_syncd.hub.embedded import EmbeddedHub
-from memsteward_syncd.operations.recovery import drift
-from memsteward_syncd.store import audit
+from memsteward_syncd.hub.embedded.cluster import SUPERUSER
+from memsteward_syncd.operations.recovery import backups, drift
+from memsteward_syncd.store import audit, memories
 from memsteward_syncd.sync.anchoring import check_chain
 from tests.support.cutting import CuttingRelay
 from tests.support.host import eventually
@@ -29,25 +36,56 @@ from tests.support.host import eventually
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 
 AGENTS = 8
-FAULTS = ("kill", "restart_postgres", "cut_host_commit", "cut_agent_commit", "fill_disk")
+# How often each comes in a hundred. Those that restart the daemon take longest.
+FAULTS = {
+    "cut_host_commit": 25,
+    "cut_agent_commit": 25,
+    "jump_clock": 20,
+    "restart_postgres": 9,
+    "fill_disk": 6,
+    "kill": 5,
+    "kill_forget": 4,
+    "kill_restore": 3,
+    "kill_connect": 3,
+}
+FAULTY = [sys.executable, "-m", "tests.support.faulty"]
+SETTINGS = '[embedding]\nword_vectors = false\n[judge]\nprovider = "rules"\n'
 SUBJECTS = ("billing", "search", "export", "login", "mailer", "upload", "report", "audit")
 TRAITS = ("retries {} times", "keeps {} workers", "times out after {} seconds", "batches {} rows")
 
 
 class Stack:
-    def __init__(self, home, hub):
-        self.hub = hub
-        self.url = hub.start()
-        self.relay = CuttingRelay(port := urlsplit(self.url).port)
-        HubSettings(database_url=self.url.replace(f":{port}/", f":{self.relay.port}/")).save(home)
+    def __init__(self, home, hub, chance):
+        self.home, self.hub, self.chance = home, hub, chance
+        self.first_url = hub.start()
+        self.relay = CuttingRelay(port := urlsplit(self.first_url).port)
+        second = f"{self.first_url.rpartition('/')[0]}/second"
+        identity = json.loads((hub._identity_file).read_text())
+        admin = {"user": SUPERUSER, "password": identity["admin_password"], "autocommit": True}
+        with psycopg.connect(self.first_url, dbname="template1", **admin) as server:
+            server.execute("create database second template postgres owner postgres")
+        # The hub in use comes first.
+        self.urls = [self.first_url, second]
+        self.relayed = {it: it.replace(f":{port}/", f":{self.relay.port}/") for it in self.urls}
+        home.create().config.write_text(SETTINGS)
+        HubSettings(database_url=self.relayed[self.url]).save(home)
+        self.clock = home.root.with_name("clock")
+        write_private(self.clock, "0")
+        self.environment = os.environ | {"FAULTY_CLOCK": str(self.clock)}
+        self.forgotten, self.revoked = [], []
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.gateway = f"http://127.0.0.1:{self.port}"
         self.daemon = None
 
+    @property
+    def url(self):
+        return self.urls[0]
+
     def start(self):
-        up = [sys.executable, "-m", "memsteward_syncd", "up", "--port", str(self.port)]
-        self.daemon = subprocess.Popen(up, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        with self.home.root.with_name("log").open("a") as log:
+            up = [*FAULTY, "up", "--port", str(self.port)]
+            self.daemon = subprocess.Popen(up, stdout=log, stderr=log, env=self.environment)
         eventually(lambda: self.health() is not None, seconds=120)
 
     def health(self):
@@ -66,7 +104,87 @@ class Stack:
     def restart_postgres(self, flow):
         flow()
         self.hub.cluster.stop(immediately=True)
-        assert self.hub.start() == self.url
+        assert self.hub.start() == self.first_url
+
+    def jump_clock(self, flow):
+        """The host's alone. The next proposals must be decided all the same."""
+        hours = self.chance.choice([-48, -1, -0.02, 0, 1, 48])
+        write_private(self.clock, str(hours * 3600))
+        flow()
+        eventually(lambda: unacknowledged(self.url) == 0, seconds=300)
+
+    def kill_forget(self, flow):
+        flow()
+        for step in self.steps(16):
+            word, memory_id = self.plant()
+            if self.is_killed(step, "forget", memory_id, "--yes"):
+                break
+        with Host(self.home) as host:
+            if not memories.is_forgotten(host.store, memory_id):
+                assert not self.is_killed(0, "forget", memory_id, "--yes")
+        eventually(lambda: self.places_holding([word]) == [], seconds=300)
+
+    def kill_restore(self, flow):
+        """The backup has a memory and an agent that are then taken away, unknown to the hub."""
+        flow()
+        _, memory_id = self.plant()
+        self.daemon.terminate()
+        self.daemon.wait()
+        with Host(self.home) as host:
+            name = f"leaver{len(self.revoked)}"
+            self.revoked.append(agents.add(host.steward, name, ["acme/p0"]))
+            host.flush()
+            backup = backups.create(self.home, host.store)
+            agents.revoke(host.steward, name)
+            erasure.erase(host.steward, memory_id)
+        next(step for step in self.steps(45) if self.is_killed(step, "restore", backup))
+        self.start()
+
+    def kill_connect(self, flow):
+        flow()
+        for step in self.steps(60):
+            self.urls.reverse()
+            if self.is_killed(step, "connect", self.relayed[self.url]):
+                break
+        assert not self.is_killed(0, "connect", self.relayed[self.url])
+
+    def steps(self, most):
+        """Where to kill a command: earlier each time that it got through."""
+        step = self.chance.randint(1, most)
+        while step:
+            yield step
+            step //= 2
+
+    def is_killed(self, step, *arguments):
+        environment = self.environment | {"FAULTY_STEP": str(step)}
+        done = subprocess.run([*FAULTY, *arguments], env=environment, capture_output=True)
+        assert done.returncode in (0, -signal.SIGKILL), done.stderr
+        return done.returncode != 0
+
+    def plant(self):
+        word = "zq" + "".join(self.chance.choices("bcdfgaeiou", k=10))
+        note = Proposal(body=f"The locker is labelled {word}.", source="ops/lockers.md")
+        with Host(self.home) as host:
+            (planted,) = intake.submit(
+                host.steward, [Submission("acme/lockers", note, "import", approve=True)]
+            )
+            host.flush()
+        self.forgotten.append(word)
+        return word, planted.id
+
+    def places_holding(self, words):
+        """In another process: closing a file here would drop this one's SQLite locks on it."""
+        pattern = "|".join(words)
+        grep = ["grep", "-rlaE", "--exclude-dir=backups", pattern, self.home.root]
+        places = subprocess.run(grep, capture_output=True).stdout.split()
+        with psycopg.connect(self.url) as hub:
+            tables = "select tablename from pg_tables where schemaname = 'memsteward'"
+            holds = "select from memsteward.{} t where t::text ~ %s"
+            return places + [
+                table
+                for (table,) in hub.execute(tables).fetchall()
+                if hub.execute(holds.format(table), [pattern]).rowcount
+            ]
 
     def cut_host_commit(self, flow):
         self.cut(flow, b'"receipts"', b"commit")
@@ -105,18 +223,19 @@ def propose_until_accepted(http, token, body):
 
 
 @pytest.mark.parametrize(
-    ("proposals", "faults"), [(400, 10), pytest.param(5_000, 100, marks=pytest.mark.slow)]
+    ("proposals", "faults"), [(180, 9), pytest.param(5_000, 1_000, marks=pytest.mark.slow)]
 )
 def test_no_fault_loses_or_repeats_a_proposal(new_home, monkeypatch, proposals, faults):
     chance, home = random.Random(20261225), new_home("host")
     monkeypatch.setenv("MEMSTEWARD_HOME", str(home.root))
-    stack = Stack(home, EmbeddedHub(new_home("hub")))
+    stack = Stack(home, EmbeddedHub(new_home("hub")), chance)
     with Host(home) as host:
         limits = {"per_minute": 10**6, "auto_per_day": 10**6}
         tokens = [
             agents.add(host.steward, f"a{n}", [f"acme/p{n % 3}"], **limits) for n in range(AGENTS)
         ]
-    schedule = [FAULTS[n % len(FAULTS)] for n in range(faults)]
+    schedule = [name for name, share in FAULTS.items() for _ in range(faults * share // 100)]
+    schedule = schedule if len(schedule) == faults else list(FAULTS)
     chance.shuffle(schedule)
     headers, sent = {"apikey": LocalSecrets.ensure(home).anon_key}, []
     stack.start()
@@ -137,12 +256,17 @@ def test_no_fault_loses_or_repeats_a_proposal(new_home, monkeypatch, proposals, 
                     sent.append(
                         pool.submit(propose_until_accepted, http, chance.choice(tokens), body)
                     )
-                time.sleep(chance.uniform(0, 1.2))
+                time.sleep(chance.uniform(0, 0.5))
 
-            for fault in schedule:
+            for number, fault in enumerate(schedule):
+                print(number, fault, flush=True)
                 getattr(stack, fault)(flow)
                 accepted = [it.result() for it in sent]
-        eventually(lambda: unacknowledged(stack.url) == 0, seconds=300)
+            eventually(lambda: unacknowledged(stack.url) == 0, seconds=300)
+            eventually(lambda: stack.places_holding(stack.forgotten) == [], seconds=300)
+            for token in stack.revoked:
+                reply = http.post("/memory_whoami", headers={"x-memsteward-token": token})
+                assert reply.status_code == 401
     finally:
         stack.daemon.terminate()
         stack.daemon.wait()
@@ -158,12 +282,11 @@ def unacknowledged(url):
 
 def assert_all_decided_once(host, url, accepted, proposals):
     assert host.sync().stuck == []
-    decisions = Counter(
-        it["candidate_id"] for it in audit.find(host.store, audit.Filter("candidate"))
-    )
+    from_agents = "SELECT id, status FROM candidates WHERE via = 'hub'"
+    in_store = dict(map(tuple, host.store.connection.execute(from_agents)))
+    decided = (it["candidate_id"] for it in audit.find(host.store, audit.Filter("candidate")))
     assert len(set(accepted)) == proposals
-    assert decisions == dict.fromkeys(accepted, 1)
-    in_store = dict(map(tuple, host.store.connection.execute("SELECT id, status FROM candidates")))
+    assert Counter(it for it in decided if it in in_store) == dict.fromkeys(accepted, 1)
     with psycopg.connect(url) as hub:
         assert dict(hub.execute("select id::text, status from memsteward.inbox")) == in_store
     assert set(in_store.values()) >= {"approved", "pending"}

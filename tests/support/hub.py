@@ -27,6 +27,8 @@ class HubDriver:
         self.host_id = host_id
         self._connections = {}
         self._signatures = {}
+        if host_id is None:  # Only the agents' side.
+            return
         state = self.host("attach", host_id=host_id)
         self.audit_seq, self.audit_hash = state["audit_seq"], state["audit_hash"]
         self._versions = itertools.count(state["version"] + 1)
