@@ -57,7 +57,7 @@ CREATE TABLE candidates (
     decided_by      TEXT,
     automatic       INTEGER NOT NULL,
     reason          TEXT
-);
+, subject TEXT, observation TEXT);
 
 CREATE INDEX candidates_by_status ON candidates (status, submitted_at);
 
@@ -71,9 +71,6 @@ CREATE INDEX candidates_by_target ON candidates (target_id) WHERE target_id IS N
 
 CREATE INDEX candidates_by_twin ON candidates (twin_id) WHERE twin_id IS NOT NULL;
 
-CREATE INDEX candidates_approved_automatically ON candidates (agent, decided_at)
-    WHERE automatic AND status = 'approved' AND action = 'add';
-
 CREATE TRIGGER citations_go_with_the_text AFTER INSERT ON candidates
 WHEN new.content IS NULL
 BEGIN
@@ -84,6 +81,12 @@ CREATE INDEX candidates_by_decision ON candidates (decided_at, status, action, a
     WHERE decided_at IS NOT NULL;
 
 CREATE INDEX candidates_by_outcome ON candidates (agent, action, status) WHERE agent IS NOT NULL;
+
+CREATE INDEX candidates_by_subject ON candidates (subject, namespace, decided_at)
+    WHERE subject IS NOT NULL;
+
+CREATE INDEX candidates_approved_automatically ON candidates (agent, decided_at)
+    WHERE automatic AND status = 'approved' AND action = 'add' AND subject IS NULL;
 
 CREATE TABLE citations (
     candidate_id TEXT PRIMARY KEY,
@@ -138,11 +141,13 @@ CREATE TABLE memories (
     valid_from  TEXT,
     valid_until TEXT,
     expires_at  TEXT
-);
+, subject TEXT);
 
 CREATE INDEX memories_by_update ON memories (updated_at);
 
 CREATE INDEX memories_by_owner ON memories (owner, created_at) WHERE owner IS NOT NULL;
+
+CREATE INDEX memories_by_subject ON memories (subject, namespace) WHERE subject IS NOT NULL;
 
 CREATE TABLE mentions (
     memory_id   TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
@@ -261,6 +266,18 @@ CREATE TABLE quarantines (
 CREATE TABLE rechecks (
     item_id TEXT PRIMARY KEY
 ) WITHOUT ROWID;
+
+CREATE TABLE requests (
+    id           TEXT PRIMARY KEY,
+    type         TEXT NOT NULL,
+    namespace    TEXT NOT NULL,
+    agent        TEXT,
+    subject      TEXT,
+    submitted_at TEXT NOT NULL,
+    decided_at   TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE INDEX requests_by_subject ON requests (subject, namespace) WHERE subject IS NOT NULL;
 
 CREATE TABLE revisions (
     memory_id     TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,

@@ -65,6 +65,7 @@ class Host:
     def sync(
         self, *, thorough: bool = True, interrupted: Callable[[], bool] = lambda: False
     ) -> Moved:
+        """`operations.syncing` also observes conversations, and finishes erasures."""
         return self.step(interrupted).sync(thorough=thorough)
 
     def flush(self) -> Moved:

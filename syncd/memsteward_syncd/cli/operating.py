@@ -24,6 +24,17 @@ NamespaceFilter = Annotated[
     str | None, typer.Option("--namespace", metavar="T/P", help="Default: all namespaces.")
 ]
 
+
+def _named(subject: str | None) -> str | None:
+    if subject is not None and not subject.strip():
+        raise typer.BadParameter("It must not be empty.")
+    return subject
+
+
+SubjectFilter = Annotated[
+    str | None, typer.Option("--subject", callback=_named, help="Only this end user's.")
+]
+
 _NOT_A_CHANGE = ("vector", "inbox")
 _SPAN = re.compile(r"(\d{1,6})([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}

@@ -25,6 +25,7 @@ class Poller:
         self._host = host
         self._pause = _BUSY_SECONDS
         self._failures = 0
+        self._erase_at = 0.0
         self._failure: str | None = None
         # When it last got on with its work, or means to start again.
         self._alive_at = time.monotonic()
@@ -56,7 +57,13 @@ class Poller:
         return STOPPING.is_set()
 
     def _sync(self) -> bool:
-        moved = syncing.sync(self._host, thorough=False, interrupted=self._is_stopping)
+        try:
+            moved = syncing.exchange(self._host, False, self._is_stopping)
+        finally:
+            # It rewrites the whole store. However often users ask, it gets a tenth of the time.
+            if (began := time.monotonic()) >= self._erase_at:
+                syncing.finish_erasure(self._host)
+                self._erase_at = began + 10 * (time.monotonic() - began)
         active = bool(moved.pulled or moved.pushed or moved.working_state)
         if active or self._failures:
             log.info("Synced", extra={"facts": {"pulled": moved.pulled, "pushed": moved.pushed}})

@@ -29,7 +29,12 @@ def _field(schema: dict[str, Any]) -> MemoryField:
     return MemoryField(shape, limit, tuple(value.get("enum", ())))
 
 
-FIELDS = {name: _field(it) for name, it in Proposal.model_json_schema()["properties"].items()}
+# A subject says whose a memory is, as its namespace does. It is opaque: no gate reads it.
+FIELDS = {
+    name: _field(it)
+    for name, it in Proposal.model_json_schema()["properties"].items()
+    if name != "subject"
+}
 
 
 def fields_of(*shapes: Shape) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ TAG_COUNT_LIMIT = 32
 TAG_LIMIT = 100
 THREAD_LIMIT = 300
 ALLOWED_AGENTS_LIMIT = 100
+SUBJECT_LIMIT = 200
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 SENSITIVITIES: tuple[Sensitivity, ...] = ("low", "medium", "high", "restricted")
@@ -50,6 +51,12 @@ def _namespace(text: str) -> str:
     return text
 
 
+def _subject(text: str) -> str:
+    if not text.strip() or re.search("[\x00-\x1f\x7f-\x9f]", text):
+        raise ValueError("must not be empty or hold control characters")
+    return text
+
+
 def _in_utc(moment: datetime) -> datetime:
     try:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -62,6 +69,7 @@ AgentName = Annotated[str, AfterValidator(_name)]
 NamespaceName = Annotated[str, AfterValidator(_namespace)]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 Tag = Annotated[str, Field(min_length=1, max_length=TAG_LIMIT), _STORABLE]
+Subject = Annotated[str, Field(max_length=SUBJECT_LIMIT), _STORABLE, AfterValidator(_subject)]
 
 
 class Proposal(BaseModel):
@@ -85,6 +93,8 @@ class Proposal(BaseModel):
     expires_at: Moment | None = None
     thread: Annotated[str, Field(max_length=THREAD_LIMIT), _STORABLE] | None = None
     thread_index: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    # The end user whom it belongs to.
+    subject: Subject | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -116,11 +126,22 @@ class Proposal(BaseModel):
             raise ValueError("valid_until must not be before valid_from")
         return self
 
+    @model_validator(mode="after")
+    def _stays_with_its_subject(self) -> Self:
+        if self.subject and self.scope not in ("project", "private"):
+            raise ValueError("scope must be project or private for a memory that has a subject")
+        return self
+
+    def space(self, namespace: str) -> str:
+        """Texts repeat or contradict each other only within one space."""
+        return f"{namespace}\n{self.subject}" if self.subject else namespace
+
     def audience(self, owner: str | None) -> tuple[object, ...]:
         """Equal for memories that the same readers get, until the same time."""
         by_name = self.scope == "private" or self.sensitivity == "restricted"
         readers = frozenset(self.allowed_agents), owner if by_name else None
-        return self.scope, self.sensitivity, readers, self.valid_until, self.expires_at
+        window = self.valid_until, self.expires_at
+        return self.subject, self.scope, self.sensitivity, readers, window
 
 
 class Finding(BaseModel):

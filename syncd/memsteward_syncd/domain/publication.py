@@ -44,14 +44,24 @@ class PublishSettings(Section):
 EVERYTHING = PublishSettings(max_sensitivity="restricted", bodies=True)
 
 
-def may_read(agent: Agent | None, namespace: str, owner: str | None, content: Proposal) -> bool:
-    """Whether the hub would serve this to the agent.
+def may_read(
+    agent: Agent | None,
+    namespace: str,
+    owner: str | None,
+    content: Proposal,
+    subject: str | None = None,
+) -> bool:
+    """Whether the hub would serve this to the agent, in a call for that subject.
 
     The hub's policies decide what agents get. This copy only keeps a hidden memory out of what
     the gates tell a proposer, and a test holds the two equal.
     """
     if content.expires_at and content.expires_at <= clock.now():
         return False
+    if content.subject not in (None, subject):
+        return False
+    if agent is None and content.subject:
+        return _named(content, owner) is None
     if agent is None:
         return content.scope == "public" and content.sensitivity == "low"
     named = agent.name == owner or agent.name in content.allowed_agents
@@ -72,7 +82,8 @@ def within_readers(
     """Whether `content` shows itself to nobody, and at no time, that `limit` would not."""
     named, limit_named = _named(content, owner), _named(limit, limit_owner)
     return (
-        SCOPES.index(content.scope) <= SCOPES.index(limit.scope)
+        limit.subject in (None, content.subject)
+        and SCOPES.index(content.scope) <= SCOPES.index(limit.scope)
         and _at_most(limit.sensitivity, content.sensitivity)
         and (limit_named is None or (named is not None and named <= limit_named))
         and (
@@ -86,6 +97,8 @@ def describe_readers(namespace: str, owner: str | None, content: Proposal) -> st
     named = ", ".join(dict.fromkeys(filter(None, (owner, *content.allowed_agents))))
     if content.scope == "private" or content.sensitivity == "restricted":
         who = f"only {named}" if named else "no agent"
+    elif content.subject:
+        return f"the subject, and agents of {namespace} that act for them"
     elif content.scope == "project":
         who = f"agents granted {namespace}"
     elif content.scope == "shared":

@@ -18,6 +18,8 @@ Period = Literal["current", "past", "future", "archived"]
 
 # Parentheses keep it apart from every agent's name.
 ANONYMOUS = "(no token)"
+SIGNED_IN = "(signed-in user)"
+AUTO_PER_DAY = 200
 
 
 class Record(BaseModel):
@@ -38,7 +40,7 @@ class Agent(Record):
     grants: tuple[NamespaceName, ...]
     clearance: Sensitivity = "medium"
     per_minute: Annotated[int, Field(ge=0, le=1_000_000_000)] = 120
-    auto_per_day: Annotated[int, Field(ge=0, le=1_000_000_000)] = 200
+    auto_per_day: Annotated[int, Field(ge=0, le=1_000_000_000)] = AUTO_PER_DAY
     created_at: Time = Field(default_factory=clock.now)
     revoked_at: Time | None = None
     for_users: bool = False
@@ -73,6 +75,10 @@ class Memory(Revision):
     @property
     def summary(self) -> str:
         return summary_of(self.content)
+
+    @property
+    def space(self) -> str:
+        return self.content.space(self.namespace)
 
     def period(self, at: datetime | None = None) -> Period:
         at = at or clock.now()
@@ -123,6 +129,10 @@ class Candidate(Record):
     via: str
     action: Action = "add"
     agent: str | None = None
+    # It outlasts a text that was not kept, since the receipt is that subject's.
+    subject: str | None = None
+    # The conversation that it was drawn from.
+    observation: str | None = None
     status: CandidateStatus = "pending"
     version: int = 0
     content: Proposal | None = None
@@ -147,7 +157,9 @@ class Candidate(Record):
 
     @property
     def proposer(self) -> str:
-        return self.agent or (ANONYMOUS if self.via == "hub" else f"({self.via})")
+        if self.agent or self.via != "hub":
+            return self.agent or f"({self.via})"
+        return SIGNED_IN if self.subject else ANONYMOUS
 
     @property
     def disputed(self) -> list[str]:
@@ -162,3 +174,15 @@ class Candidate(Record):
     @property
     def owner(self) -> str | None:
         return self.past.owner if self.past else self.agent
+
+
+class Request(Record):
+    """A conversation that was observed, or a request to forget. It has a receipt, and no text."""
+
+    id: str
+    type: Literal["observation", "forget"]
+    namespace: str
+    agent: str | None
+    subject: str | None = None
+    submitted_at: Time
+    decided_at: Time = Field(default_factory=clock.now)

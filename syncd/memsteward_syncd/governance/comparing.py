@@ -99,7 +99,7 @@ def _nearest_in_batch(
     ours = _opening_terms(twins.content.body)
     ranked = []
     for other, candidate in earlier:
-        if candidate.namespace != twins.candidate.namespace:
+        if other.submission.proposal.space(candidate.namespace) != twins.space:
             continue
         cosine = None
         if prepared.vector is not None and other.vector is not None:

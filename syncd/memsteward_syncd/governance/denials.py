@@ -45,12 +45,18 @@ _WHOLE_ONLY = ("superseded", "rejected")
 _WORD = re.compile(r"[^\W_]+")
 
 
-def against(store: Store, candidate: Candidate, agent: Agent | None = None) -> list[Finding]:
-    """Why the candidate must not be approved unseen. Call it inside a transaction."""
+def against(
+    store: Store, candidate: Candidate, agent: Agent | None = None, *, said_again: bool = False
+) -> list[Finding]:
+    """Why the candidate must not be approved unseen. Call it inside a transaction.
+
+    With `said_again` it comes from its subject, who may repeat what they had forgotten, and move
+    back to where they once lived.
+    """
     content = candidate.content
     if content is None:
         return []
-    if is_forgotten(store, candidate.id, candidate.namespace, content):
+    if not said_again and is_forgotten(store, candidate.id, candidate.namespace, content):
         return [FORGOTTEN]
     if candidate.past and candidate.past.status == "archived":
         return []
@@ -59,6 +65,7 @@ def against(store: Store, candidate: Candidate, agent: Agent | None = None) -> l
         _finding(store, candidate, denial)
         for key in (denials.hash_keys(store) if denials.exist(store) else ())
         for denial in _Question(_Hasher(store, candidate.namespace, key), candidate, content, agent)
+        if not (said_again and denial.reason in ("forgotten", "superseded"))
     }
     findings = sorted(found, key=lambda finding: finding.rule or "")
     return findings + ([_IN_QUARANTINE] if _comes_from_quarantine(store, candidate) else [])
@@ -132,13 +139,14 @@ class _Hasher:
     key: str | None = None
 
     def whole(self, content: Proposal) -> str:
-        return memories.text_key(self.store, self.namespace, content.body, self.key)
+        return memories.text_key(self.store, self.namespace, content, self.key)
 
     def marks(self, content: Proposal) -> dict[str, int]:
         """Whole sentences only: hashes of a few words each could be guessed one after another."""
         sentences = (" ".join(_words(it)) for it in split_sentences(content.body))
+        space = content.space(self.namespace)
         return {
-            self.store.keyed_hash("mark", self.namespace, it, key=self.key)[:16]: min(len(it), 200)
+            self.store.keyed_hash("mark", space, it, key=self.key)[:16]: min(len(it), 200)
             for it in sentences
             if len(it.encode()) >= _SHORTEST_SENTENCE
         }
@@ -195,8 +203,9 @@ class _Question:
         item = rejected or memories.get(store, denial.item_id)
         if self.candidate.via != "hub" or item is None or item.content is None:
             return True
+        subject = self.content.subject
         own = rejected is not None and rejected.proposer == self.candidate.proposer
-        return own or may_read(self.agent, item.namespace, item.owner, item.content)
+        return own or may_read(self.agent, item.namespace, item.owner, item.content, subject)
 
     def _follows_its_source(self, denial: Denial, whole: bool) -> bool:
         """A change that a file made, a file may take back."""

@@ -8,7 +8,7 @@ from memsteward_syncd.governance import decisions, denials
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import NotFoundError
-from memsteward_syncd.store import audit, candidates, ids, memories, outbox, tombstones
+from memsteward_syncd.store import audit, candidates, ids, memories, outbox, requests, tombstones
 from memsteward_syncd.store.database import Store
 
 # Set with the erasure and cleared once the files are clean, so that a crash between is made good.
@@ -41,6 +41,25 @@ def erase_all(steward: Steward, item_ids: Iterable[str]) -> None:
     with steward.store.transaction():
         for item_id in item_ids:
             erase(steward, item_id)
+
+
+def erase_subject(steward: Steward, namespace: str, subject: str) -> int:
+    """Everything of one end user, and their name. Returns how many memories that was."""
+    store = steward.store
+    with store.transaction():
+        memory_ids = memories.of_subject(store, namespace, subject)
+        erase_all(steward, memory_ids)
+        left = candidates.of_subject(store, namespace, subject)
+        erase_all(
+            steward, [it.id for it in left if it.content or it.note or it.status == "pending"]
+        )
+        candidates.unlink(store, namespace, subject)
+        requests.unlink(store, namespace, subject)
+        store.set_meta(SCRUB_PENDING, clock.stamp())
+        audit.record(
+            store, "subject.forgotten", steward.actor, namespace=namespace, memories=len(memory_ids)
+        )
+    return len(memory_ids)
 
 
 def erase(steward: Steward, item_id: str) -> None:
@@ -93,7 +112,7 @@ def _note_texts(store: Store, memory: Memory | None, tied: list[Candidate]) -> N
 
 
 def _blank(steward: Steward, candidate: Candidate) -> None:
-    blank = dict.fromkeys(("content", "past", "note", "reason", "text_key"))
+    blank = dict.fromkeys(("content", "past", "note", "reason", "text_key", "subject"))
     if candidate.status == "pending":
         decisions.reject(steward, candidate, None, **blank)
     else:

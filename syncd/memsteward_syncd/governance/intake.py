@@ -5,10 +5,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from memsteward_syncd.domain.proposal import Finding
-from memsteward_syncd.domain.records import Agent, Candidate
+from memsteward_syncd.domain.proposal import Finding, Proposal
+from memsteward_syncd.domain.records import ANONYMOUS, AUTO_PER_DAY, Agent, Candidate, Memory
 from memsteward_syncd.gates import is_risk
-from memsteward_syncd.governance import comparing, decisions, denials
+from memsteward_syncd.governance import comparing, decisions, denials, lifecycle
 from memsteward_syncd.governance.agents import ensure_namespace
 from memsteward_syncd.governance.policy import Rules, Standing
 from memsteward_syncd.governance.steward import Steward
@@ -43,16 +43,17 @@ class _Intake:
         self.store = steward.store
         self.policy = steward.policy()
         self.publishing = steward.publishing()
-        self.rules: dict[str, Rules] = {}
+        self.rules: dict[tuple[str, bool], Rules] = {}
         self.approved_today: dict[str, int] = {}
         self.positions: dict[str, int] = {}
 
     def decide(self, prepared: Prepared) -> Candidate:
         submission = prepared.submission
-        candidate = self._receive(prepared)
-        version = self.rules[candidate.namespace].version
+        rules = self._rules(submission)
+        candidate, version = draft(self.store, submission), rules.version
         agent = agents.get(self.store, submission.agent or "")
-        denied = denials.against(self.store, candidate, agent)
+        said_again = rules.follow_changes and submission.via == "hub"
+        denied = denials.against(self.store, candidate, agent, said_again=said_again)
         forgotten = denials.FORGOTTEN in denied
         if has_secret(prepared.findings) or (forgotten and submission.via != "hub"):
             secrets = [finding for finding in prepared.findings if finding.gate == "secret"]
@@ -71,7 +72,7 @@ class _Intake:
     def _weigh(
         self, prepared: Prepared, candidate: Candidate, twins: Twins, holds: list[Finding]
     ) -> Candidate:
-        submission, rules = prepared.submission, self.rules[candidate.namespace]
+        submission, rules = prepared.submission, self._rules(prepared.submission)
         findings = [*prepared.findings, *holds, *self._obstacles(submission, twins.agent)]
         overridden = submission.approve and not any(
             is_risk(finding) or finding.gate == "policy" for finding in findings
@@ -79,17 +80,23 @@ class _Intake:
         if twins.space not in self.positions:
             self.positions[twins.space] = self.store.neighbours.position(twins.space)
         if not overridden:
-            findings += self._policy_holds(submission, twins.agent, rules)
+            findings += self._policy_holds(submission, twins, rules)
             similar = self._similar(prepared, twins, rules)
             passes = submission.via == "hub" and rules.approves([*findings, *similar])
-            if passes and rules.fold_repeats and (repeat := _sure_repeat(similar, twins)):
+            changes_nothing = not any(it.gate == "conflict" and it.sure for it in similar)
+            if (
+                passes
+                and changes_nothing
+                and rules.fold_repeats
+                and (repeat := _sure_repeat(similar, twins))
+            ):
                 twin_id, changes = str(repeat.memory_id), {"findings": (repeat,)}
                 return decisions.fold(self.automatic, candidate, twin_id, rules.version, **changes)
             findings = sorted([*findings, *similar], key=lambda finding: finding.gate == "policy")
         if candidate.action == "add":
             self.store.neighbours.put(
                 candidate.id,
-                candidate.namespace,
+                twins.space,
                 twins.content.body,
                 prepared.vector,
                 prepared.model,
@@ -101,9 +108,28 @@ class _Intake:
         if overridden:
             return decisions.approve(self.operator, candidate, rules.version)
         if automatic:
-            self.approved_today[candidate.proposer] += 1
+            self.approved_today[_capped(twins)] += 1
+            if rules.follow_changes:
+                return self._follow_change(candidate, twins.content, rules)
             return decisions.approve(self.automatic, candidate, rules.version)
         return decisions.hold(self.automatic, candidate, rules.version)
+
+    def _follow_change(self, candidate: Candidate, content: Proposal, rules: Rules) -> Candidate:
+        """Approve it in place of the facts that it surely ends."""
+        ended = [
+            old
+            for found in candidate.findings
+            if found.gate == "conflict" and found.sure and not found.candidate_id
+            if (old := memories.get(self.store, str(found.memory_id))) and _outlasts(content, old)
+        ]
+        if ended and not content.supersedes:
+            replacing = content.model_copy(update={"supersedes": UUID(ended.pop(0).id)})
+            candidate = candidate.model_copy(update={"content": replacing})
+        approved = decisions.approve(self.automatic, candidate, rules.version, content=content)
+        for old in ended:
+            new = memories.require(self.store, approved.id)
+            lifecycle.close_for(self.automatic, old, new, new.content.valid_from or new.at)
+        return approved
 
     def _similar(self, prepared: Prepared, twins: Twins, rules: Rules) -> list[Finding]:
         # That a correction differs from what it corrects is no news.
@@ -115,18 +141,21 @@ class _Intake:
             and not twins.differs_by_tags_alone(str(found.memory_id))
         ]
 
-    def _receive(self, prepared: Prepared) -> Candidate:
-        submission = prepared.submission
-        if submission.namespace not in self.rules:
-            ensure_namespace(self.operator, submission.namespace)
-            self.rules[submission.namespace] = self.policy.rules(submission.namespace)
-        return draft(self.store, submission)
+    def _rules(self, submission: Submission) -> Rules:
+        namespace, subject = submission.namespace, submission.proposal.subject
+        if (key := (namespace, bool(subject))) not in self.rules:
+            ensure_namespace(self.operator, namespace)
+            self.rules[key] = self.policy.rules(namespace, subject)
+        return self.rules[key]
 
     def _obstacles(self, submission: Submission, agent: Agent | None) -> list[Finding]:
         """What has changed since the proposal was made, or keeps it from being carried out."""
         findings = [_policy("held_at_source", submission.hold)] if submission.hold else []
         if submission.agent and (
-            agent is None or agent.revoked_at or submission.namespace not in agent.grants
+            agent is None
+            or agent.revoked_at
+            or submission.namespace not in agent.grants
+            or (submission.proposal.subject and not agent.for_users)
         ):
             findings.append(_policy("agent_lost_access", "The agent has since lost its access."))
         past, supersedes = submission.past, submission.proposal.supersedes
@@ -135,27 +164,41 @@ class _Intake:
         )
         if supersedes and takes_over:
             old = memories.get(self.store, str(supersedes))
-            if old is None or old.status != "active" or old.namespace != submission.namespace:
+            space = submission.proposal.space(submission.namespace)
+            if old is None or old.status != "active" or old.space != space:
                 message = "What it supersedes is not an active memory of this namespace."
                 findings.append(_policy("supersedes_gone", message))
         return findings
 
-    def _policy_holds(
-        self, submission: Submission, agent: Agent | None, rules: Rules
-    ) -> list[Finding]:
+    def _policy_holds(self, submission: Submission, twins: Twins, rules: Rules) -> list[Finding]:
+        content, agent = submission.proposal, twins.agent
         if submission.via != "hub":
             message = f"It came in through {submission.via}, so it waits for a reviewer."
             return [] if submission.approve else [_policy("not_from_an_agent", message)]
-        if agent is None:
-            return rules.holds(submission.proposal, None)
-        if agent.name not in self.approved_today:
-            since = clock.now() - timedelta(days=1)
-            self.approved_today[agent.name] = candidates.approved_automatically(
-                self.store, agent.name, since
+        if twins.candidate.proposer == ANONYMOUS or (submission.agent and agent is None):
+            return rules.holds(content, None)
+        if (capped := _capped(twins)) not in self.approved_today:
+            store, since = self.store, clock.now() - timedelta(days=1)
+            self.approved_today[capped] = (
+                candidates.approved_for_subject(store, submission.namespace, content.subject, since)
+                if content.subject
+                else candidates.approved_automatically(store, capped, since)
             )
-        own = stands_alone(self.store, submission.proposal.supersedes, agent.name)
-        standing = Standing(agent.auto_per_day, self.approved_today[agent.name], own)
-        return rules.holds(submission.proposal, standing)
+        own = stands_alone(self.store, content.supersedes, submission.agent)
+        cap = agent.auto_per_day if agent else AUTO_PER_DAY
+        return rules.holds(content, Standing(cap, self.approved_today[capped], own))
+
+
+def _capped(twins: Twins) -> str:
+    """Whose daily cap a candidate counts against."""
+    return twins.space if twins.content.subject else twins.candidate.proposer
+
+
+def _outlasts(new: Proposal, old: Memory) -> bool:
+    """What is said of a while only, or of an earlier time, ends nothing."""
+    starts = new.valid_from, old.content.valid_from
+    earlier = starts[0] and starts[1] and starts[0] < starts[1]
+    return not (earlier or new.valid_until or new.expires_at)
 
 
 def stands_alone(

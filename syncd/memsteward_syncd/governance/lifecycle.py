@@ -48,6 +48,8 @@ def close_for(steward: Steward, old: Memory, new: Memory, at: datetime) -> None:
         raise HostError("A memory cannot supersede itself.")
     if old.namespace != new.namespace:
         raise HostError(f"Memory {old.id} is in {old.namespace}, not in {new.namespace}.")
+    if old.content.subject != new.content.subject:
+        raise HostError(f"Memory {old.id} does not have the subject of what would replace it.")
     _expect_active(old)
     ended = _ended(old.content, at)
     revisions.revise(
@@ -100,9 +102,10 @@ def rollback(steward: Steward, memory_id: str, *, seen: int | None = None) -> Me
         # A successor that is gone can no longer stand in for it.
         if undone.status == "superseded" and not _is_held(steward, undone.superseded_by):
             undone = release(steward, undone)
-        replaced = memories.get(steward.store, memory.replaced_id or "")
-        if replaced and replaced.superseded_by == memory.id:
-            release(steward, replaced)
+        for old_id in memories.superseded_by(steward.store, memory.id):
+            # One approval may have replaced several.
+            if old_id == memory.replaced_id or (memory.replaced_id and memory.undo_to is None):
+                release(steward, memories.require(steward.store, old_id))
         return undone
 
 

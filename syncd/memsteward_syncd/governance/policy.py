@@ -16,8 +16,8 @@ from memsteward_syncd.domain.proposal import NAME_PATTERN, SENSITIVITIES, Findin
 from memsteward_syncd.home.config import describe_invalid, read_toml
 from memsteward_syncd.home.errors import HostError
 
-Preset = Literal["governed-auto", "review-all", "team"]
-# Secrets, injections, risky advice and conflicts are never let through unseen.
+Preset = Literal["governed-auto", "review-all", "team", "personal"]
+# Secrets, injections and risky advice are never let through unseen.
 TolerableGate = Literal["personal_data", "source", "quality", "duplicate"]
 # The rules that `Rules.holds` applies, as findings name them.
 POLICY_RULES = (
@@ -36,7 +36,7 @@ _Selector = Annotated[str, StringConstraints(pattern=SELECTOR_PATTERN)]
 
 @dataclass(frozen=True)
 class Standing:
-    """What the policy needs to know about a proposer that holds a token."""
+    """What the policy needs to know about a proposer that holds a token or is signed in."""
 
     auto_per_day: int
     approved_today: int
@@ -56,6 +56,8 @@ class Rules(BaseModel):
     tolerated_gates: tuple[TolerableGate, ...]
     own_corrections: bool = False
     fold_repeats: bool = False
+    # Nobody reviews a person's facts: a sure change replaces the old one, and in doubt both stay.
+    follow_changes: bool = False
 
     @cached_property
     def version(self) -> str:
@@ -69,7 +71,11 @@ class Rules(BaseModel):
         return [Finding(gate="policy", rule=rule, message=message) for rule, message in broken]
 
     def approves(self, findings: Sequence[Finding]) -> bool:
-        return all(finding.gate in self.tolerated_gates for finding in findings)
+        return all(map(self.tolerates, findings))
+
+    def tolerates(self, finding: Finding) -> bool:
+        disputes = finding.gate == "conflict"
+        return self.follow_changes if disputes else finding.gate in self.tolerated_gates
 
     def _broken(self, proposal: Proposal, standing: Standing | None) -> Iterator[tuple[str, str]]:
         if not self.auto_approve:
@@ -87,13 +93,16 @@ class Rules(BaseModel):
             yield "max_sensitivity", f"Sensitivity above {self.max_sensitivity} is reviewed."
         if proposal.supersedes and not self.own_corrections:
             yield "supersedes", "A proposal that supersedes a memory is always reviewed."
-        elif proposal.supersedes and not (standing and standing.corrects_itself):
+        elif proposal.supersedes and not (
+            self.follow_changes or (standing and standing.corrects_itself)
+        ):
             yield "supersedes", "Another agent or a reviewer stands behind what it supersedes."
         if standing is None:
             yield "no_token", "A proposal without a token is always reviewed."
         elif standing.approved_today >= standing.auto_per_day:
             cap = f"{standing.auto_per_day} automatic approvals in 24 hours"
-            yield "daily_cap", f"The agent has reached its daily cap of {cap}."
+            who = "subject" if proposal.subject else "agent"
+            yield "daily_cap", f"The {who} has reached its daily cap of {cap}."
 
 
 class _Table(BaseModel):
@@ -127,7 +136,7 @@ class Policy(BaseModel):
     def names(self, namespace: str) -> bool:
         return namespace in self.namespaces or f"{namespace.split('/')[0]}/*" in self.namespaces
 
-    def rules(self, namespace: str) -> Rules:
+    def rules(self, namespace: str, subject: str | None = None) -> Rules:
         """`[default]`, then `tenant/*`, then the namespace. Naming a preset starts afresh."""
         settings = _preset("governed-auto")
         tenant = f"{namespace.split('/')[0]}/*"
@@ -135,7 +144,8 @@ class Policy(BaseModel):
             if table:
                 base = _preset(table.preset) if table.preset else settings
                 settings = base | table.model_dump(exclude_none=True)
-        return Rules.model_validate(settings)
+        settings = settings | (settings.get("subjects", {}) if subject else {})
+        return Rules.model_validate({it: settings[it] for it in settings if it != "subjects"})
 
 
 @cache

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.store import candidates, memories
 from memsteward_syncd.store.database import Store
@@ -34,6 +35,7 @@ def find(store: Store, item_ids: Collection[str]) -> list[Relative]:
             memory = memories.get(store, item_id)
             follows = memory and str(memory.content.supersedes) in item_ids
             found.setdefault(item_id, "successor" if follows else "near-copy")
+        subjects = {it.subject for one in item_ids if (it := _content(store, one))}
         along = {it.id for item_id in item_ids for it in _taken_along(store, item_id)}
         return [
             Relative(item.id, relation, item.namespace, title_of(item.content))
@@ -44,7 +46,14 @@ def find(store: Store, item_ids: Collection[str]) -> list[Relative]:
                 or (None if item_id in along else candidates.get(store, item_id))
             )
             and item.content
+            # Another person may well have said the same of themselves.
+            and item.content.subject in (None, *subjects)
         ]
+
+
+def _content(store: Store, item_id: str) -> Proposal | None:
+    item = memories.get(store, item_id) or candidates.get(store, item_id)
+    return item.content if item else None
 
 
 def _taken_along(store: Store, item_id: str) -> Iterator[Candidate]:
@@ -57,8 +66,7 @@ def _predecessors(store: Store, item_ids: Collection[str]) -> Iterator[str]:
     seen, ahead = set(item_ids), list(item_ids)
     while ahead:
         item_id = ahead.pop()
-        item = memories.get(store, item_id) or candidates.get(store, item_id)
-        named = item.content.supersedes if item and item.content else None
+        named = content.supersedes if (content := _content(store, item_id)) else None
         for earlier in (*memories.superseded_by(store, item_id), *([str(named)] if named else [])):
             if earlier not in seen:
                 seen.add(earlier)

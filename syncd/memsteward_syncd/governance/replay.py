@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.records import ANONYMOUS, AUTO_PER_DAY
 from memsteward_syncd.governance.intake import stands_alone
 from memsteward_syncd.governance.policy import POLICY_RULES, Policy, Standing
 from memsteward_syncd.store import agents, candidates
@@ -32,14 +33,14 @@ def replay(store: Store, policy: Policy, since: datetime) -> Iterator[Replayed]:
     for candidate in candidates.proposed_since(store, since):
         if candidate.content is None:
             continue
-        recent = approvals[candidate.proposer]
+        recent = approvals[candidate.subject or candidate.proposer]
         while recent and recent[0] <= candidate.submitted_at - timedelta(days=1):
             recent.popleft()
         replaced = candidate.content.supersedes
         own = stands_alone(store, replaced, candidate.agent, before=candidate.submitted_at)
-        cap = caps.get(candidate.agent or "", 0)
-        standing = Standing(cap, len(recent), own) if candidate.agent else None
-        rules = policy.rules(candidate.namespace)
+        cap = caps.get(candidate.agent, 0) if candidate.agent else AUTO_PER_DAY
+        standing = Standing(cap, len(recent), own) if candidate.proposer != ANONYMOUS else None
+        rules = policy.rules(candidate.namespace, candidate.subject)
         findings = [
             finding
             for finding in candidate.findings
@@ -56,5 +57,5 @@ def replay(store: Store, policy: Policy, since: datetime) -> Iterator[Replayed]:
             was="approved" if candidate.automatic else "held",
             would_be="approved" if approved else "held",
             status=candidate.status,
-            reasons=[it.message for it in findings if it.gate not in rules.tolerated_gates],
+            reasons=[it.message for it in findings if not rules.tolerates(it)],
         )

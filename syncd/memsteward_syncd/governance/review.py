@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Candidate, Memory
 from memsteward_syncd.governance import (
     cards,
@@ -72,6 +73,8 @@ def merge(steward: Steward, candidate_id: str, into: str, *, seen: str | None = 
         twin = memories.require(steward.store, into)
         if candidate.action != "add" or twin.namespace != candidate.namespace:
             raise HostError("Only a new memory can be merged, into one of its own namespace.")
+        if twin.content.subject != candidate.subject:
+            raise HostError(f"Memory {twin.id} does not have this candidate's subject.")
         if twin.status != "active":
             raise StaleError(f"Memory {twin.id} is {twin.status}.")
         return decisions.fold(steward, candidate, twin.id, _policy_version(steward, candidate))
@@ -125,7 +128,7 @@ def reopen(steward: Steward, candidate: Candidate) -> Candidate:
         target_revision=target.revision if target else None,
     )
     if reopened.action == "add" and reopened.content and candidate.status != "pending":
-        store.neighbours.put(reopened.id, reopened.namespace, reopened.content.body, None, None)
+        _index(steward, reopened, reopened.content)
     decisions.record(steward, "reopened", reopened, None)
     decisions.tell_repeats(steward, reopened)
     return reopened
@@ -174,12 +177,17 @@ def _edited(
         return candidate.model_copy(update={"content": revisions.changed(before, changes)})
     content = screening.edited(before, changes, accept_findings=accept_findings)
     if candidate.action == "add" and (content.title, content.body) != (before.title, before.body):
-        steward.store.neighbours.put(candidate.id, candidate.namespace, content.body, None, None)
+        _index(steward, candidate, content)
     # Their places were in the text as it was proposed.
     findings = tuple(
         finding.model_copy(update={"start": None, "end": None}) for finding in candidate.findings
     )
     return candidate.model_copy(update={"content": content, "findings": findings})
+
+
+def _index(steward: Steward, candidate: Candidate, content: Proposal) -> None:
+    space = content.space(candidate.namespace)
+    steward.store.neighbours.put(candidate.id, space, content.body, None, None)
 
 
 def _waiting(steward: Steward, candidate_id: str, seen: str | None) -> Candidate:
@@ -198,4 +206,4 @@ def _waiting(steward: Steward, candidate_id: str, seen: str | None) -> Candidate
 
 
 def _policy_version(steward: Steward, candidate: Candidate) -> str:
-    return steward.policy().rules(candidate.namespace).version
+    return steward.policy().rules(candidate.namespace, candidate.subject).version

@@ -42,7 +42,7 @@ def revise(steward: Steward, memory: Memory, change: str, **state: Any) -> Memor
         store.neighbours.remove(memory.id)
     elif memory.status != "active" or _text(memory) != _text(revised):
         # The push fills in the vector, so that no change waits for the embedder.
-        store.neighbours.put(memory.id, memory.namespace, revised.content.body, None, None)
+        store.neighbours.put(memory.id, revised.space, revised.content.body, None, None)
     audit.record(
         store,
         f"memory.{change}",
@@ -78,5 +78,5 @@ def changed(content: Proposal, changes: Mapping[str, Any]) -> Proposal:
         raise HostError(f"Nothing was changed: {describe_invalid(error)}.") from None
 
 
-def _text(memory: Memory) -> tuple[str, str]:
-    return memory.title, memory.content.body
+def _text(memory: Memory) -> tuple[str, str, str]:
+    return memory.space, memory.title, memory.content.body

@@ -16,6 +16,8 @@ class FindingsError(HostError):
 def edited(content: Proposal, changes: Mapping[str, Any], *, accept_findings: bool) -> Proposal:
     """Apply an edit. A secret is refused; new personal data or injection has to be accepted."""
     result = revisions.changed(content, changes)
+    if result.subject != content.subject:
+        raise HostError("Nothing was changed. A memory stays with its subject.")
     findings = gates.inspect(result)
     if secrets := [finding.message for finding in findings if finding.gate == "secret"]:
         raise HostError(f"Nothing was changed. {secrets[0]}")

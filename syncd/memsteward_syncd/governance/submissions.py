@@ -42,6 +42,8 @@ class Submission:
     past: Past | None = None
     # False keeps it apart from an exact repeat, as it was in the store that it comes from.
     may_fold: bool = True
+    # The conversation that it was drawn from.
+    observation: str | None = None
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,10 @@ def draft(store: Store, submission: Submission) -> Candidate:
         via=submission.via,
         action="revise" if target else "add",
         agent=submission.agent,
+        subject=submission.proposal.subject,
+        observation=submission.observation,
         content=submission.proposal,
-        text_key=memories.text_key(store, submission.namespace, submission.proposal.body),
+        text_key=memories.text_key(store, submission.namespace, submission.proposal),
         past=submission.past,
         target_id=target.id if target else None,
         target_revision=target.revision if target else None,

@@ -19,6 +19,8 @@ class Feedback(Record):
     memory_id: str
     verdict: Literal["helpful", "outdated", "wrong"]
     note: str | None = None
+    # Whom the caller acted for.
+    subject: str | None = None
 
 
 def suggest(
@@ -41,6 +43,7 @@ def suggest(
             id=str(uuid.uuid4()),
             namespace=memory.namespace,
             via=via,
+            subject=memory.content.subject,
             action="merge" if merge_into else "archive",
             target_id=memory.id,
             target_revision=memory.revision,
@@ -67,7 +70,7 @@ def take_feedback(
     namespace: str,
     submitted_at: datetime,
 ) -> Candidate:
-    """`helpful` is only counted. `outdated` and `wrong` wait for a reviewer."""
+    """`helpful` is only counted. `outdated` and `wrong` wait, unless the policy follows changes."""
     store, policy = steward.store, replace(steward, actor=POLICY_ACTOR)
     findings = gates.inspect_text(feedback.note, "note") if feedback.note else []
     with store.transaction():
@@ -80,6 +83,7 @@ def take_feedback(
             via="hub",
             action="feedback",
             agent=agent,
+            subject=feedback.subject,
             target_id=feedback.memory_id,
             target_revision=memory.revision if memory else None,
             verdict=feedback.verdict,
@@ -95,7 +99,11 @@ def take_feedback(
             return decisions.fold(policy, candidate, twin.id, None)
         if feedback.verdict == "helpful":
             return decisions.conclude(policy, candidate, "approved", None, memory_id=memory.id)
-        message = f"An agent reports that the memory is {feedback.verdict}."
+        rules = steward.policy().rules(namespace, memory.content.subject)
+        if rules.auto_approve and rules.follow_changes and memory.status == "active":
+            return decisions.approve(policy, candidate, rules.version)
+        who = "A user" if feedback.subject else "An agent"
+        message = f"{who} reports that the memory is {feedback.verdict}."
         report = Finding(gate="policy", rule="feedback", message=message, memory_id=memory.id)
         waiting = candidate.model_copy(update={"findings": (report, *findings), "automatic": False})
         return decisions.hold(policy, waiting, None)

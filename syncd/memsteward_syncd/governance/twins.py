@@ -40,7 +40,7 @@ class Twins:
     @property
     def space(self) -> str:
         """The part of the neighbour index that this candidate belongs to."""
-        return self.candidate.namespace
+        return self.content.space(self.candidate.namespace)
 
     def nearest(
         self, vector: "Vector | None", model: str | None, baseline: float
@@ -95,15 +95,15 @@ class Twins:
 
     def _is_live(self, other: Memory | Candidate) -> bool:
         # Its text may have been edited since, by a reviewer too.
-        body = other.content.body if other.content else ""
-        if memories.text_key(self.store, other.namespace, body) != self.candidate.text_key:
+        key = other.content and memories.text_key(self.store, other.namespace, other.content)
+        if key != self.candidate.text_key:
             return False
         if isinstance(other, Candidate):
             return other.action == "add" and (other.past is None or other.past.status == "active")
         return other.status == "active"
 
     def may_know(self, other: Memory | Candidate) -> bool:
-        if other.content is None:
+        if other.content is None or other.content.subject != self.content.subject:
             return False
         if self.candidate.via != "hub":
             return True
@@ -112,7 +112,9 @@ class Twins:
             return True
         if not self.publishing.allows(other.content):
             return False
-        return may_read(self.agent, other.namespace, other.owner, other.content)
+        return may_read(
+            self.agent, other.namespace, other.owner, other.content, self.content.subject
+        )
 
     def _repeats(self, other: Memory | Candidate) -> bool:
         mine, theirs = self.content, other.content

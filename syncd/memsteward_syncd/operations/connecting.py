@@ -261,7 +261,7 @@ def _take_latecomers(old: Host, link: Link) -> None:
     hello = old.hub.call("hello", {})
     lease = str(uuid.uuid4())
     while rows := pull.claim(link, lease=lease, before=hello["now"]):
-        pull.govern(old.steward, rows, retry=True)
+        pull.govern(old.steward, rows, syncing.observer(old), retry=True)
     # The outbox now feeds the new hub, so these are acknowledged, and wiped, directly.
     lease = str(uuid.uuid4())
     while rows := link.call("claim", lease=lease, before=hello["now"], limit=push.ROWS_PER_CALL):

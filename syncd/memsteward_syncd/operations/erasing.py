@@ -1,10 +1,12 @@
 """Forgetting, in the store, the hub and every file of the home but its backups."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from memsteward_syncd.governance import erasure
 from memsteward_syncd.home import Home, scratch
+from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.operations import connecting, syncing
@@ -14,6 +16,22 @@ from memsteward_syncd.operations.recovery import backups
 def forget(host: Host, item_ids: Sequence[str], publish: Callable[[Host], object]) -> None:
     """The files are cleared even if `publish` cannot reach the hub."""
     erasure.erase_all(host.steward, item_ids)
+    _finish(host, publish)
+
+
+def forget_subject(
+    host: Host, namespace: str, subject: str, publish: Callable[[Host], object]
+) -> int:
+    """Returns how many memories the subject had."""
+    # What waits in the inbox is theirs too. If the hub is away, `publish` says so.
+    with suppress(HostError):
+        syncing.exchange(host, True, lambda: False)
+    erased = erasure.erase_subject(host.steward, namespace, subject)
+    _finish(host, publish)
+    return erased
+
+
+def _finish(host: Host, publish: Callable[[Host], object]) -> None:
     try:
         publish(host)
     finally:

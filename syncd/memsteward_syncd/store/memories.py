@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Memory, Period, Revision
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import NotFoundError
@@ -29,6 +30,7 @@ class Filter:
     tag: str | None = None
     # Each of its words, in any case, somewhere in the text fields.
     text: str | None = None
+    subject: str | None = None
 
 
 @query
@@ -38,7 +40,11 @@ def ids_starting(store: Store, prefix: str) -> list[str]: ...
 @query
 def history(store: Store, id: str) -> list[Revision]: ...
 @query
-def in_order(store: Store, namespace: str | None) -> Iterator[Memory]: ...
+def in_order(
+    store: Store, namespace: str | None, subject: str | None = None
+) -> Iterator[Memory]: ...
+@query
+def of_subject(store: Store, namespace: str, subject: str) -> list[str]: ...
 @query
 def ever_with_text(store: Store, text_key: str | None) -> list[str]: ...
 @query
@@ -71,11 +77,10 @@ def _save(store: Store, **columns: Any) -> None: ...
 def _add_revision(store: Store, **columns: Any) -> None: ...
 
 
-def text_key(store: Store, namespace: str, body: str, key: str | None = None) -> str:
+def text_key(store: Store, namespace: str, content: Proposal, key: str | None = None) -> str:
     """Equal for exact repeats. Case counts: `git branch -d` is not `git branch -D`."""
-    return store.keyed_hash(
-        namespace, " ".join(unicodedata.normalize("NFC", body).split()), key=key
-    )
+    body = " ".join(unicodedata.normalize("NFC", content.body).split())
+    return store.keyed_hash(content.space(namespace), body, key=key)
 
 
 def require(store: Store, given: str) -> Memory:
@@ -122,7 +127,7 @@ def save(store: Store, memory: Memory, earlier: Sequence[Revision] = ()) -> None
     _save(
         store,
         **memory.model_dump(exclude={"content"}),
-        **{it: getattr(content, it) for it in labels},
+        **{it: getattr(content, it) for it in (*labels, "subject")},
     )
     for revision in (*earlier, memory):
         _add_revision(
@@ -130,7 +135,7 @@ def save(store: Store, memory: Memory, earlier: Sequence[Revision] = ()) -> None
             **revision.model_dump(exclude={"content", "id"}),
             id=memory.id,
             content=revision.content.model_dump_json(exclude_none=True),
-            text_key=text_key(store, memory.namespace, revision.content.body),
+            text_key=text_key(store, memory.namespace, revision.content),
         )
     outbox.enqueue(store, "memory", memory.id)
     if memory.status != "archived":

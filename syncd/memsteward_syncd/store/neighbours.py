@@ -19,11 +19,14 @@ _SKETCH_DISTANCE = 100
 # Sentences are looked up one by one until this many rows have been scanned.
 _SCAN_BUDGET = 600_000
 _SHORTLIST = 24
+# A shorter journal is read anew each time, so that no memory is held for an idle subject.
+_WORTH_KEEPING = 128
+_REPLICAS = 64
 
 
 @dataclass
 class _Replica:
-    """One namespace's journal in memory, up to the row with this position and nonce."""
+    """One space's journal in memory, up to the row with this position and nonce."""
 
     position: int = 0
     nonce: int = 0
@@ -55,7 +58,7 @@ class NeighbourIndex:
         self._replicas: dict[str, _Replica] = {}
 
     def put(
-        self, item_id: str, namespace: str, body: str, vector: Vector | None, model: str | None
+        self, item_id: str, space: str, body: str, vector: Vector | None, model: str | None
     ) -> None:
         """Add an item, or replace it."""
         self.remove(item_id)
@@ -64,28 +67,30 @@ class NeighbourIndex:
             model = None
         else:
             signs, halves = _signs(vector), vector.astype("<f2").tobytes()
-        position = self._append(namespace, None, model, signs, b"".join(sketch(body)))
-        self._run("add_item", item_id, namespace, position, model, halves)
+        position = self._append(space, None, model, signs, b"".join(sketch(body)))
+        self._run("add_item", item_id, space, position, model, halves)
 
     def remove(self, item_id: str) -> None:
-        for namespace, position in self._run("find_item", item_id).fetchall():
+        for space, position in self._run("find_item", item_id).fetchall():
             self._run("delete_item", item_id)
-            self._run("blank", namespace, position)
-            self._append(namespace, position, None, None, None)
+            self._run("blank", space, position)
+            self._append(space, position, None, None, None)
+            # The name of a subject's space holds the subject.
+            self._run("drop_if_empty", space)
 
-    def position(self, namespace: str) -> int:
-        """Rises with every change to the namespace's items."""
-        return int(self._run("next_position", namespace).fetchall()[0][0])
+    def position(self, space: str) -> int:
+        """Rises with every change to the space's items."""
+        return int(self._run("next_position", space).fetchall()[0][0])
 
     def vector(self, item_id: str, model: str) -> Vector | None:
         rows = self._run("vector", item_id, model).fetchall()
         return np.frombuffer(rows[0][0], "<f2").astype(np.float32) if rows else None
 
     def nearest(
-        self, namespace: str, body: str, vector: Vector | None, model: str | None, limit: int
+        self, space: str, body: str, vector: Vector | None, model: str | None, limit: int
     ) -> list[tuple[str, float | None]]:
         """Up to `limit` item ids, best by vector and best by wording in turn, with cosines."""
-        replica = self._replica(namespace)
+        replica = self._replica(space)
         worded = _by_wording(replica.sketches, body, limit)
         shortlist: list[int] = []
         if vector is not None and model is not None:
@@ -94,7 +99,7 @@ class NeighbourIndex:
                 nearest = rows.nearest(signs, max(_SHORTLIST, 2 * limit), len(vector))
                 shortlist = [position for _, position in nearest]
         wanted = str(list({*worded, *shortlist}))
-        items = self._run("items_at", model, namespace, wanted).fetchall()
+        items = self._run("items_at", model, space, wanted).fetchall()
         ids = {position: item_id for position, item_id, _ in items}
         cosines: dict[int, float] = {}
         if vector is not None and (
@@ -107,34 +112,37 @@ class NeighbourIndex:
         order = dict.fromkeys(chain.from_iterable(zip_longest(similar, worded)))
         return [(ids[place], cosines.get(place)) for place in order if place in ids][:limit]
 
-    def _replica(self, namespace: str) -> _Replica:
-        replica = self._replicas.get(namespace) or _Replica()
+    def _replica(self, space: str) -> _Replica:
+        replica = self._replicas.get(space) or _Replica()
         # One statement reads one snapshot, even while another process writes.
-        cursor = self._run("journal_from", namespace, replica.position)
+        cursor = self._run("journal_from", space, replica.position)
         if replica.position and tuple(cursor.fetchone() or ())[:2] != (
             replica.position,
             replica.nonce,
         ):
             # What this process last saw was rolled back.
             replica = _Replica()
-            cursor = self._run("journal_from", namespace, 0)
-        self._replicas.pop(namespace, None)
+            cursor = self._run("journal_from", space, 0)
+        self._replicas.pop(space, None)
         while rows := cursor.fetchmany(512):
             replica.follow(rows)
-        self._replicas[namespace] = replica
+        if replica.position >= _WORTH_KEEPING:
+            self._replicas[space] = replica
+            if len(self._replicas) > _REPLICAS:
+                del self._replicas[next(iter(self._replicas))]
         return replica
 
     def _append(
         self,
-        namespace: str,
+        space: str,
         removes: int | None,
         model: str | None,
         signs: bytes | None,
         sketches: bytes | None,
     ) -> int:
-        position = self.position(namespace)
+        position = self.position(space)
         nonce = secrets.randbits(63)
-        self._run("append", namespace, position, nonce, removes, model, signs, sketches)
+        self._run("append", space, position, nonce, removes, model, signs, sketches)
         return position
 
     def _run(self, name: str, *values: object) -> sqlite3.Cursor:

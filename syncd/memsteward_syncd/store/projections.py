@@ -24,6 +24,8 @@ class Folder(Record):
     error: str | None
 
     def admits(self, memory: Memory) -> bool:
+        if memory.content.subject:
+            return False
         rank = SENSITIVITIES.index
         return (
             memory.namespace == self.namespace

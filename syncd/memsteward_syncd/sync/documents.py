@@ -8,7 +8,7 @@ from memsteward_syncd.domain.publication import PublishSettings, within_readers
 from memsteward_syncd.domain.records import ANONYMOUS, Memory, Revision
 from memsteward_syncd.governance.denials import UNTOLD_RULES
 from memsteward_syncd.governance.graph.mentions import Mention, find_mentions
-from memsteward_syncd.store import agents, candidates, memories, served, tombstones
+from memsteward_syncd.store import agents, candidates, memories, requests, served, tombstones
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.outbox import Entry
 from memsteward_syncd.text.passages import split_passages
@@ -96,6 +96,8 @@ def _render(store: Store, publishing: PublishSettings, entry: Entry) -> tuple[st
 
 
 def _receipt(store: Store, candidate_id: str) -> Document:
+    if request := requests.get(store, candidate_id):
+        return request.model_dump() | {"status": "approved", "findings": []}
     candidate = candidates.require(store, candidate_id)
     told = [it for it in candidate.findings if it.rule not in UNTOLD_RULES]
     if not told and candidate.status == "pending":
@@ -111,7 +113,7 @@ def _receipt(store: Store, candidate_id: str) -> Document:
     if candidate.reason:
         findings.append({"gate": "policy", "message": f"Rejected: {candidate.reason}"})
     # With these, a hub that did not issue the receipt can answer for it.
-    origin = {"agent", "namespace", "submitted_at", "decided_at"}
+    origin = {"agent", "namespace", "subject", "observation", "submitted_at", "decided_at"}
     return candidate.model_dump(include={"id", "status", "memory_id", *origin}) | {
         "type": "feedback" if candidate.action == "feedback" else "proposal",
         "findings": findings,
@@ -133,7 +135,17 @@ def _contest(store: Store, publishing: PublishSettings, candidate_id: str) -> Do
             return {"id": candidate_id}
         readers = content.model_dump(include=set(readers))
     origin = {"namespace": candidate.namespace, "owner": candidate.owner}
-    return {"id": candidate_id, "memory_ids": candidate.disputed, **origin, **readers}
+    # Nor may one user among thousands cast doubt on what all of them read.
+    disputed = (
+        [
+            memory.id
+            for it in candidate.disputed
+            if (memory := memories.get(store, it)) and memory.content.subject == candidate.subject
+        ]
+        if candidate.subject
+        else candidate.disputed
+    )
+    return {"id": candidate_id, "memory_ids": disputed, **origin, **readers}
 
 
 def _readers(store: Store, memory_id: str) -> Document:

@@ -2,21 +2,23 @@
 
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from pydantic import ValidationError
 
 from memsteward_syncd.domain.proposal import Finding, Proposal
-from memsteward_syncd.domain.records import Candidate
-from memsteward_syncd.governance import decisions, intake, suggestions
+from memsteward_syncd.domain.records import Candidate, Request
+from memsteward_syncd.governance import decisions, erasure, intake, suggestions
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Submission
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.config import describe_invalid
-from memsteward_syncd.store import candidates, inbox, outbox, served
+from memsteward_syncd.store import candidates, inbox, outbox, requests, served
+from memsteward_syncd.store.database import Store
 from memsteward_syncd.sync.link import Link
 
 log = logging.getLogger(__name__)
@@ -28,6 +30,8 @@ READS_PER_CLAIM = 500
 _RETRY_AFTER = timedelta(minutes=5)
 
 Row = dict[str, Any]
+# From the messages of a conversation to the fields of each proposal that it yields.
+Observe = Callable[[list[Row]], list[Row]]
 
 
 def claim(link: Link, *, lease: str, before: str | None) -> list[Row]:
@@ -37,8 +41,13 @@ def claim(link: Link, *, lease: str, before: str | None) -> list[Row]:
     return rows
 
 
-def govern(steward: Steward, claimed: Sequence[Row], *, retry: bool) -> int:
-    """Returns how many rows were governed. `retry` includes those that were set aside."""
+def govern(
+    steward: Steward, claimed: Sequence[Row], observe: Observe | None, *, retry: bool
+) -> int:
+    """Returns how many rows were governed. `retry` includes those that were set aside.
+
+    Without `observe`, conversations stay in the inbox.
+    """
     # With a broken policy file, no row gets the blame.
     steward.policy()
     faults, now = inbox.faults(steward.store), clock.now()
@@ -49,7 +58,8 @@ def govern(steward: Steward, claimed: Sequence[Row], *, retry: bool) -> int:
         if now < datetime.fromisoformat(at) <= now + _RETRY_AFTER
     }
     due = [row for row in claimed if retry or row["id"] not in resting]
-    return _govern_apart(steward, due) if due else 0
+    due = [row for row in due if observe or row["type"] != "observation"]
+    return _govern_apart(steward, due, observe or (lambda _: [])) if due else 0
 
 
 def mirror_reads(link: Link) -> int:
@@ -71,17 +81,17 @@ def mirror_reads(link: Link) -> int:
     return len(reads)
 
 
-def _govern_apart(steward: Steward, rows: Sequence[Row]) -> int:
+def _govern_apart(steward: Steward, rows: Sequence[Row], observe: Observe) -> int:
     """Halve a failing batch until the row at fault stands alone."""
     try:
-        _govern(steward, rows)
+        _govern(steward, rows, observe)
     except (sqlite3.OperationalError, OSError):
         raise
     # Whatever one agent's text provokes in a gate, the other agents' rows must flow.
     except Exception as error:  # noqa: BLE001
         if len(rows) > 1:
-            half = len(rows) // 2
-            return _govern_apart(steward, rows[:half]) + _govern_apart(steward, rows[half:])
+            halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+            return sum(_govern_apart(steward, half, observe) for half in halves)
         # The type alone: a message may quote the text.
         cause = f"Governing it failed with {type(error).__name__}."
         inbox.set_aside(steward.store, rows[0]["id"], cause, clock.now() + _RETRY_AFTER)
@@ -90,32 +100,72 @@ def _govern_apart(steward: Steward, rows: Sequence[Row]) -> int:
     return len(rows)
 
 
-def _govern(steward: Steward, rows: Sequence[Row]) -> None:
-    store = steward.store
-    submissions = []
+def _govern(steward: Steward, rows: Sequence[Row], observe: Observe) -> None:
+    store, policy = steward.store, replace(steward, actor=intake.POLICY_ACTOR)
+    submissions: list[Submission] = []
+    observed: list[Request] = []
+
+    def decide() -> None:
+        if submissions:
+            intake.submit(steward, submissions)
+        # After its candidates, so that a conversation's receipt lists them all.
+        for request in observed:
+            requests.add(store, request)
+        submissions.clear()
+        observed.clear()
+
     for row in rows:
         facts: Row = {field: row[field] for field in ("id", "agent", "namespace")}
         facts["submitted_at"] = datetime.fromisoformat(row["submitted_at"])
+        payload = row["payload"]
         try:
-            if candidates.get(store, row["id"]):
+            if candidates.get(store, row["id"]) or requests.get(store, row["id"]):
                 # Decided before a crash, and not yet acknowledged.
                 outbox.enqueue(store, "receipt", row["id"])
             elif row["type"] == "feedback":
-                feedback = suggestions.Feedback.model_validate(row["payload"])
+                feedback = suggestions.Feedback.model_validate(payload)
                 suggestions.take_feedback(steward, feedback, **facts)
+            elif row["type"] == "observation":
+                submissions += [
+                    _drawn(store, it, payload, facts) for it in observe(payload["messages"])
+                ]
+                observed.append(
+                    Request(type="observation", subject=payload.get("subject"), **facts)
+                )
+            elif row["type"] == "forget":
+                # What was said before goes with it, and what is said after it stays.
+                decide()
+                _forget(policy, payload, Request(type="forget", **facts))
             else:
-                proposal = Proposal.model_validate(row["payload"])
+                proposal = Proposal.model_validate(payload)
                 submissions.append(Submission(proposal=proposal, via="hub", **facts))
         except ValidationError as error:
-            _reject_invalid(steward, facts, error)
-    intake.submit(steward, submissions)
+            _reject_invalid(policy, facts, error)
+    decide()
     if inbox.faults(store):
         for row in rows:
             inbox.clear_fault(store, row["id"])
+
+
+def _drawn(store: Store, fields: Row, payload: Row, facts: Row) -> Submission:
+    """Its id follows from its text, so that a second look after a crash adds nothing."""
+    whose = {"source": payload["source"], "subject": payload.get("subject")}
+    drawn = Submission(proposal=Proposal.model_validate(fields | whose), via="hub", **facts)
+    own_id = UUID(store.keyed_hash(drawn.id, fields["body"]), version=4)
+    return replace(drawn, id=str(own_id), observation=drawn.id)
+
+
+def _forget(steward: Steward, payload: Row, request: Request) -> None:
+    with steward.store.transaction():
+        if memory_id := payload.get("memory_id"):
+            erasure.erase(steward, memory_id)
+        else:
+            erasure.erase_subject(steward, request.namespace, payload["subject"])
+        requests.add(steward.store, request)
 
 
 def _reject_invalid(steward: Steward, facts: Row, error: ValidationError) -> None:
     finding = Finding(gate="quality", rule="invalid", message=describe_invalid(error))
     candidate = Candidate(via="hub", findings=(finding,), automatic=True, **facts)
     with steward.store.transaction():
-        decisions.reject(replace(steward, actor=intake.POLICY_ACTOR), candidate, None)
+        decisions.reject(steward, candidate, None)

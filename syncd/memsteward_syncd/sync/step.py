@@ -51,18 +51,18 @@ class Step:
         self._started = clock.now()
         self._moved = Moved()
 
-    def sync(self, *, thorough: bool) -> Moved:
+    def sync(self, *, thorough: bool, observe: pull.Observe | None = None) -> Moved:
         """Drain what waits now.
 
         `thorough` also retries what was set aside and finishes re-embedding; the daemon does a
         little of that at each poll instead.
         """
         with health.noting_failure(self._store):
-            self._sync(thorough)
+            self._sync(thorough, observe)
         health.note_success(self._store)
         return self._result()
 
-    def _sync(self, thorough: bool) -> None:
+    def _sync(self, thorough: bool, observe: pull.Observe | None) -> None:
         if thorough:
             outbox.retry_now(self._store)
         denials.catch_up(self._store)
@@ -76,7 +76,7 @@ class Step:
                     # Before the candidates: one that echoes what was served confirms nothing.
                     self._mirror(link, _READ_BATCHES if thorough else 4)
                 self._exchange(link)
-            more = bool(link.hello["inbox"]) and self._pull(lease, began, thorough)
+            more = bool(link.hello["inbox"]) and self._pull(lease, began, thorough, observe)
             self._drain(outbox.CHANGES)
         if thorough:
             self._drain(outbox.BACKFILL)
@@ -119,7 +119,7 @@ class Step:
             if mirrored < pull.READS_PER_CLAIM or self._interrupted():
                 break
 
-    def _pull(self, lease: str, began: str, thorough: bool) -> bool:
+    def _pull(self, lease: str, began: str, thorough: bool, observe: pull.Observe | None) -> bool:
         """Govern one batch, and say whether rows from before the step began may be left.
 
         The sync lock is free meanwhile, so that no operator's change waits for the gates.
@@ -129,7 +129,7 @@ class Step:
             with self.turn() as link:
                 # The daemon also takes newer rows, which must not wait for a flood to drain.
                 claimed = pull.claim(link, lease=lease, before=began if thorough else None)
-            self._moved.pulled += pull.govern(self._steward, claimed, retry=thorough)
+            self._moved.pulled += pull.govern(self._steward, claimed, observe, retry=thorough)
         start = datetime.fromisoformat(began)
         return any(
             thorough or datetime.fromisoformat(row["submitted_at"]) <= start for row in claimed

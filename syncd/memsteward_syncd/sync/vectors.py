@@ -90,4 +90,4 @@ class Vectors:
                 # It may have been edited or erased while it was being embedded.
                 if memories.get(store, memory.id) == memory:
                     body, vector = memory.content.body, self._known[text]
-                    store.neighbours.put(memory.id, memory.namespace, body, vector, model)
+                    store.neighbours.put(memory.id, memory.space, body, vector, model)

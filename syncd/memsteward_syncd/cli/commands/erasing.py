@@ -1,11 +1,19 @@
 """`memsteward forget`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsteward_syncd.cli.operating import confirm, open_host, publish
+from memsteward_syncd.cli.operating import (
+    NamespaceFilter,
+    SubjectFilter,
+    confirm,
+    open_host,
+    publish,
+)
 from memsteward_syncd.cli.output import GOVERN, JsonFlag, emit, note
+from memsteward_syncd.home.errors import UsageError
 
 if TYPE_CHECKING:
     from memsteward_syncd.governance.relatives import Relative
@@ -19,8 +27,10 @@ def register(app: typer.Typer) -> None:
 
 def forget(
     item_id: Annotated[
-        list[str], typer.Argument(metavar="ID...", help="Each id, or its first characters.")
-    ],
+        list[str] | None, typer.Argument(metavar="ID...", help="Each id, or its first characters.")
+    ] = None,
+    subject: SubjectFilter = None,
+    namespace: NamespaceFilter = None,
     with_related: Annotated[
         bool, typer.Option("--with-related", help="Also erase predecessors and near-copies.")
     ] = False,
@@ -28,7 +38,34 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Erase every revision of memories, or candidates, for good. Backups keep their copies."""
+    """Erase memories, candidates or a whole subject for good. Backups keep their copies."""
+    if subject and namespace and not item_id:
+        return _forget_subject(namespace, subject, dry_run, yes, as_json)
+    if subject or namespace or not item_id:
+        raise UsageError("Give either ids, or --subject with --namespace.")
+    return _forget_ids(item_id, with_related, dry_run, yes, as_json)
+
+
+def _forget_subject(namespace: str, subject: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+    from memsteward_syncd.operations import erasing
+    from memsteward_syncd.store import agents, memories
+
+    with open_host() as host:
+        agents.require_namespace(host.store, namespace)
+        count = len(memories.of_subject(host.store, namespace, subject))
+        if not dry_run:
+            question = f"Erase this subject of {namespace}, with {count:,} memories, for good?"
+            confirm(question, yes=yes, as_json=as_json)
+            count = erasing.forget_subject(host, namespace, subject, publish)
+        copies = erasing.copies(host)
+    done = f"{'Would forget' if dry_run else 'Forgot'} {count:,} memories of that subject."
+    result = {"forgotten": not dry_run, "memories": count, "copies": copies}
+    emit(result, as_json, "\n".join([done, *_untouched(copies)]))
+
+
+def _forget_ids(
+    item_id: list[str], with_related: bool, dry_run: bool, yes: bool, as_json: bool
+) -> None:
     from memsteward_syncd.governance import erasure, relatives
     from memsteward_syncd.operations import erasing
 
@@ -48,12 +85,15 @@ def forget(
         lines += ["These may tell the same, and stay. `memsteward forget` takes several ids:"]
     if related and (dry_run or not with_related):
         lines += _listed(related)
-    if copies:
-        folders = ", ".join(dict.fromkeys(str(it if it.is_dir() else it.parent) for it in copies))
-        lines.append(f"Older copies of the store are not changed: {folders}.")
+    lines += _untouched(copies)
     lists = {"ids": ids if len(ids) > 1 else [], "related": related, "copies": copies}
     result = {"id": ids[0], "forgotten": not dry_run} | {key: it for key, it in lists.items() if it}
     emit(result, as_json, "\n".join(lines))
+
+
+def _untouched(copies: list[Path]) -> list[str]:
+    folders = ", ".join(dict.fromkeys(str(it if it.is_dir() else it.parent) for it in copies))
+    return [f"Older copies of the store are not changed: {folders}."] if copies else []
 
 
 def _listed(related: "list[Relative]") -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from memsteward_syncd.cli.operating import NamespaceFilter, open_host
+from memsteward_syncd.cli.operating import NamespaceFilter, SubjectFilter, open_host
 from memsteward_syncd.cli.output import EXCHANGE, JsonFlag, emit
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE")]
@@ -26,27 +26,36 @@ def export(
         Literal["bundle", "csv"] | None,
         typer.Option("--format", help="Default: csv for a FILE that ends in .csv, else bundle."),
     ] = None,
+    subject: SubjectFilter = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write a bundle that `import` reads, or the current memories as CSV."""
+    """Write a bundle that `import` reads, or the current memories as CSV.
+
+    One subject's export always has the content.
+    """
     from memsteward_syncd.exchange.bundle.spreadsheet import write_csv
     from memsteward_syncd.exchange.bundle.writing import write_bundle
     from memsteward_syncd.exchange.importing.feed import require_namespace
     from memsteward_syncd.store import agents, candidates
 
     require_namespace(namespace)
+    include_content = include_content or subject is not None
     format_name = format_name or ("csv" if path.suffix.lower() == ".csv" else "bundle")
     result: dict[str, Any] = {"format": format_name, "include_content": include_content}
     with open_host() as host:
         if namespace:
             agents.require_namespace(host.store, namespace)
         if format_name == "csv":
-            counts = write_csv(host.store, path, namespace, include_content=include_content)
+            counts = write_csv(
+                host.store, path, namespace, include_content=include_content, subject=subject
+            )
             result |= {"memories": counts.total(), "namespaces": counts}
         else:
-            manifest = write_bundle(host.store, path, namespace, include_content=include_content)
+            manifest = write_bundle(
+                host.store, path, namespace, include_content=include_content, subject=subject
+            )
             result |= manifest.model_dump(exclude={"memsteward"})
-        waiting = candidates.count_waiting(host.store, namespace)
+        waiting = candidates.count_waiting(host.store, namespace, subject)
     text = [f"Wrote {_contents(result)} to {path}."]
     if not include_content:
         text.append(

@@ -53,6 +53,10 @@ def import_path(
     redact: Annotated[
         bool, typer.Option("--redact", help="Mask a secret's value instead of rejecting its note.")
     ] = False,
+    users_as_subjects: Annotated[
+        bool,
+        typer.Option("--users-as-subjects", help="Make each of mem0's users a private subject."),
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Import notes, JSON, CSV or another memory tool's store. Doing it again adds nothing."""
@@ -63,7 +67,7 @@ def import_path(
 
     options = Options(namespace, approve, dry_run, project, merge_projects)
     reading = open_reading(path, format_name, encoding, date_order)
-    feed = sifted(Feed.of(reading), exclude or (), redact)
+    feed = sifted(Feed.of(reading), exclude or (), redact, users_as_subjects)
     with open_host(create=True) as host:
         import_and_report(host, feed, options, as_json)
 

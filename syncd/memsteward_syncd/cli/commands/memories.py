@@ -8,6 +8,7 @@ import typer
 from memsteward_syncd.cli.operating import (
     IdArgument,
     NamespaceFilter,
+    SubjectFilter,
     local_time,
     moment,
     open_host,
@@ -42,6 +43,7 @@ def list_memories(
     agent: Annotated[str | None, typer.Option(help="Only what this agent proposed.")] = None,
     tag: Annotated[str | None, typer.Option(help="Only with this tag.")] = None,
     containing: Annotated[str | None, typer.Option(metavar="WORDS", help="All of them.")] = None,
+    subject: SubjectFilter = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List memories, last changed first."""
@@ -54,6 +56,7 @@ def list_memories(
         owner=agent,
         tag=tag,
         text=containing,
+        subject=subject,
     )
     with open_host() as host:
         found = [memory.as_json() for memory in memories.find(host.store, chosen)]

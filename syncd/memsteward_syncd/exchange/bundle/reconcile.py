@@ -20,6 +20,8 @@ _FORGOTTEN_THERE = (
     "Memory {} was forgotten where the bundle was made. To erase it here, run `memsteward forget`."
 )
 _DIVERGED = "The memory was changed here too."
+# Left out of a change's id, which stays what it was before there were subjects.
+_NEWER = {"content": {"subject"}}
 
 
 class BundleReconciler(Reconciler):
@@ -109,7 +111,7 @@ class BundleReconciler(Reconciler):
         elif last.status != "active":
             self._ended_there.append((memory.id, last, record.place, diverged))
         else:
-            name = self._store.keyed_hash("bundle", memory.id, last.model_dump_json())
+            name = self._store.keyed_hash("bundle", memory.id, last.model_dump_json(exclude=_NEWER))
             submission = Submission(
                 memory.namespace,
                 last.content,

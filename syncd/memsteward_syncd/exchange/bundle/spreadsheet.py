@@ -13,6 +13,8 @@ _COLUMNS = (
     *("id", "namespace", "title", "summary", "body", "source", "kind", "layer", "tags", "scope"),
     *("sensitivity", "allowed_agents", "owner", "valid_from", "valid_until", "expires_at"),
     *("thread", "thread_index", "revision", "created_at", "updated_at"),
+    # In other people's tables, and so to `import`, a column named subject is a title.
+    "end_user",
 )
 _FORMULA = re.compile(r"""[\s"\x00-\x1f\u200b-\u200f\ufeff]*[=+\-@＝＋－＠]|[\t\r\n]""")
 # Where the list separator is not the comma, a spreadsheet ignores the quotes, and starts a cell
@@ -21,7 +23,12 @@ _INNER_CELL = re.compile(r'(?<=[;\t\r\n])[ "]*+(?:[=@]|([+\-]))([^;\t\r\n]*)')
 
 
 def write_csv(
-    store: Store, path: Path, namespace: str | None, *, include_content: bool
+    store: Store,
+    path: Path,
+    namespace: str | None,
+    *,
+    include_content: bool,
+    subject: str | None = None,
 ) -> Counter[str]:
     """Returns the number of rows for each namespace."""
     columns = [name for name in _COLUMNS if include_content or name != "body"]
@@ -30,11 +37,12 @@ def write_csv(
     with private_file(store, path, "utf-8-sig") as file, store.transaction(write=False):
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(columns)
-        for memory in memories.in_order(store, namespace):
+        for memory in memories.in_order(store, namespace, subject):
             if memory.period() == "current":
                 values = memory.as_json()
                 if not include_content:
                     values |= dict.fromkeys(dict(memory.content)) | without_content(store, memory)
+                values["end_user"] = memory.content.subject
                 writer.writerow(as_cell(values[name]) for name in columns)
                 counts[memory.namespace] += 1
     return counts

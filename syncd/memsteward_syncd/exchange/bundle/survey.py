@@ -85,7 +85,7 @@ class BundleSurvey(Survey):
             id=record.key,
             namespace=namespace,
             via=self._feed.via,
-            text_key=memories.text_key(self._store, namespace, record.proposal.body),
+            text_key=memories.text_key(self._store, namespace, record.proposal),
             past=Past(owner=record.owner),
         )
         return Twins(self._store, EVERYTHING, candidate, record.proposal, None).exact()

@@ -18,11 +18,16 @@ from memsteward_syncd.store.database import Store
 
 
 def write_bundle(
-    store: Store, path: Path, namespace: str | None, *, include_content: bool
+    store: Store,
+    path: Path,
+    namespace: str | None,
+    *,
+    include_content: bool,
+    subject: str | None = None,
 ) -> lines.Manifest:
     tally = lines.Tally()
     with private_file(store, path, "utf-8") as file, store.transaction(write=False):
-        for line in _lines(store, namespace, include_content):
+        for line in _lines(store, namespace, subject, include_content):
             tally.add(line, _write(file, line))
         _write(file, tally.manifest())
     return tally.manifest()
@@ -57,9 +62,11 @@ def private_file(store: Store, path: Path, encoding: str) -> Iterator[TextIO]:
         Path(draft).unlink(missing_ok=True)
 
 
-def _lines(store: Store, namespace: str | None, include_content: bool) -> Iterator[lines.Line]:
+def _lines(
+    store: Store, namespace: str | None, subject: str | None, include_content: bool
+) -> Iterator[lines.Line]:
     yield lines.Header(created_at=clock.now(), include_content=include_content)
-    for memory in memories.in_order(store, namespace):
+    for memory in memories.in_order(store, namespace, subject):
         whose = memory.model_dump(include={"id", "namespace", "owner", "created_at"})
         for revision in memories.history(store, memory.id) if include_content else [memory]:
             content = (
@@ -68,7 +75,7 @@ def _lines(store: Store, namespace: str | None, include_content: bool) -> Iterat
                 else without_content(store, memory)
             )
             yield lines.RevisionLine(**revision.model_dump() | whose | {"content": content})
-    for memory_id in tombstones.ids(store, namespace):
+    for memory_id in () if subject else tombstones.ids(store, namespace):
         yield lines.Forgotten(id=memory_id)
 
 

@@ -15,3 +15,7 @@ class Observation:
     # For advice, the last of them is the user's acceptance.
     turns: tuple[Turn, ...]
     reversed_by: Turn | None = None
+
+    @property
+    def layer(self) -> str:
+        return "L2" if self.kind == "commitment" else "L3"

@@ -129,7 +129,7 @@ class Observer:
             "body": observation.text,
             "source": f"{name}:{_lines(observation)}{where}",
             "kind": observation.kind,
-            "layer": "L2" if observation.kind == "commitment" else "L3",
+            "layer": observation.layer,
             "tags": ["observed", f"priority:{_priority_name(observation.priority)}"],
             "sensitivity": self.sensitivity,
             "created_at": observation.turns[0].at,

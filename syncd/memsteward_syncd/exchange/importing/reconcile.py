@@ -18,7 +18,7 @@ from memsteward_syncd.store import candidates, memories, origins
 from memsteward_syncd.store.origins import Origin
 
 _LIVE = ("current", "waiting")
-_ACCESS_FIELDS = ("scope", "sensitivity", "allowed_agents", "expires_at")
+_ACCESS_FIELDS = ("scope", "sensitivity", "allowed_agents", "expires_at", "subject")
 # The holds that only say "nobody has approved this yet".
 _ROUTINE_RULES = ("not_from_an_agent", "gone_at_source")
 _AFTER_SUCCESSOR = "What supersedes it has yet to be approved."
@@ -117,6 +117,8 @@ class Reconciler:
             getattr(old, name) != getattr(new, name) for name in _ACCESS_FIELDS
         ):
             hold = "It would change who may read the memory, which may have been set here."
+        if old.subject not in (None, new.subject):
+            hold = "It would take the memory from its subject."
         return replace(submission, proposal=new, revises=memory.id, hold=hold, past=None)
 
     def _unchanged(self, entry: Entry, known: Origin) -> None:

@@ -39,6 +39,7 @@ _SPELLINGS = {
     "expires_at": "expiresat expires expiry expirationdate",
     "thread": "thread",
     "thread_index": "threadindex",
+    "subject": "enduser",
     "id": "id idempotencykey",
     "namespace": "namespace",
     "status": "status state",
@@ -95,7 +96,7 @@ _KINDS: dict[str, Kind] = {
 
 DATE_FIELDS = (*fields_of("time"), "created_at", "updated_at")
 _NOTHING = ("", "null", "none", "n/a", "na", "nan", "#n/a", "-", "~", "\\n")
-_FREE_TEXT = (*fields_of("text"), "id")
+_FREE_TEXT = (*fields_of("text"), "id", "subject")
 
 
 def squeeze(name: object) -> str:

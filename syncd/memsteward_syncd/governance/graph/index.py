@@ -21,7 +21,7 @@ def catch_up(store: Store, interrupted: Callable[[], bool] = lambda: False) -> N
 def _index(store: Store, memory: Memory) -> None:
     mentions.clear(store, memory.id)
     mentions.settle(store, memory.id)
-    if memory.status == "archived":
+    if memory.status == "archived" or memory.content.subject:
         return
     content = memory.content
     text = f"{content.summary or ''}\n\n{content.body}"

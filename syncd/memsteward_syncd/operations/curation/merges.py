@@ -18,7 +18,7 @@ def find_merge(
         return None
     index = store.neighbours
     vector = index.vector(memory.id, model)
-    nearest = index.nearest(memory.namespace, memory.content.body, vector, model, _NEIGHBOURS)
+    nearest = index.nearest(memory.space, memory.content.body, vector, model, _NEIGHBOURS)
     for other_id, cosine in nearest:
         other = _mergeable(store, other_id) if other_id != memory.id else None
         # A merge must not change who can read a statement, or for how long.
@@ -40,8 +40,12 @@ def _mergeable(store: Store, memory_id: str) -> Memory | None:
     memory = memories.get(store, memory_id)
     if memory is None or memory.status != "active" or memory.period() != "current":
         return None
-    # A turn of a conversation means something by its place.
-    if memory.content.thread or candidates.in_open_merge(store, memory_id):
+    # A turn of a conversation means something by its place, and nobody reviews end users' facts.
+    if (
+        memory.content.thread
+        or memory.content.subject
+        or candidates.in_open_merge(store, memory_id)
+    ):
         return None
     return memory
 

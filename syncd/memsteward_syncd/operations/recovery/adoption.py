@@ -10,7 +10,7 @@ from typing import Any
 
 from memsteward_syncd.domain.excerpts import summary_of, title_of
 from memsteward_syncd.domain.proposal import Finding, Proposal
-from memsteward_syncd.domain.records import ANONYMOUS, Candidate, Memory, Revision
+from memsteward_syncd.domain.records import ANONYMOUS, SIGNED_IN, Candidate, Memory, Revision
 from memsteward_syncd.governance import cards, decisions, erasure, review, revisions, working_state
 from memsteward_syncd.governance.denials import catch_up
 from memsteward_syncd.governance.steward import Steward
@@ -147,7 +147,7 @@ def _differs(known: Memory, state: dict[str, Any]) -> bool:
 def _create(steward: Steward, memory: Memory, earlier: Sequence[Revision]) -> None:
     revisions.create(steward, memory, earlier)
     if memory.status == "active":
-        steward.store.neighbours.put(memory.id, memory.namespace, memory.content.body, None, None)
+        steward.store.neighbours.put(memory.id, memory.space, memory.content.body, None, None)
 
 
 def _adopt_candidate(steward: Steward, event: audit.Event, adopted: Adopted) -> None:
@@ -160,7 +160,7 @@ def _adopt_candidate(steward: Steward, event: audit.Event, adopted: Adopted) -> 
         lost = Candidate(
             id=event["candidate_id"],
             namespace=event["namespace"],
-            via="hub" if from_agent or proposer == ANONYMOUS else proposer.strip("()"),
+            via="hub" if from_agent or proposer in (ANONYMOUS, SIGNED_IN) else proposer.strip("()"),
             agent=proposer if from_agent else None,
             findings=(Finding(gate="policy", rule="lost", message=_LOST),),
         )

@@ -130,6 +130,7 @@ def digest(document: Document) -> str:
         _compact(document["allowed_agents"]),
         document["superseded_by"],
         *(document[name] and clock.stamp(datetime.fromisoformat(document[name])) for name in times),
+        *filter(None, [document["subject"]]),
     ]
     return hashlib.sha256(_compact(values).encode()).hexdigest()
 

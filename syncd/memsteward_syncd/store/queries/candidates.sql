@@ -8,12 +8,12 @@ SELECT id FROM candidates WHERE id >= :prefix AND id < :prefix || 'g' LIMIT 2;
 INSERT OR REPLACE INTO candidates (
     id, version, action, via, namespace, agent, status, content, text_key, past, target_id,
     target_revision, verdict, note, findings, memory_id, memory_revision, twin_id, corroborates,
-    submitted_at, deferred_until, decided_at, decided_by, automatic, reason)
+    submitted_at, deferred_until, decided_at, decided_by, automatic, reason, subject, observation)
 VALUES (
     :id, :version, :action, :via, :namespace, :agent, :status, :content, :text_key, :past,
     :target_id, :target_revision, :verdict, :note, :findings, :memory_id, :memory_revision,
     :twin_id, :corroborates, :submitted_at, :deferred_until, :decided_at, :decided_by, :automatic,
-    :reason);
+    :reason, :subject, :observation);
 
 -- name: waiting
 SELECT * FROM candidates
@@ -81,7 +81,8 @@ SELECT * FROM candidates WHERE target_id = :id ORDER BY submitted_at;
 -- The first of a kind comes before its repeats, so the scan ends early however many there are.
 SELECT * FROM candidates INDEXED BY candidates_by_target
 WHERE target_id = :target_id AND target_revision = :target_revision AND action = 'feedback'
-  AND status IN ('pending', 'approved') AND agent IS :agent AND verdict = :verdict AND note IS :note
+  AND status IN ('pending', 'approved') AND agent IS :agent AND subject IS :subject
+  AND verdict = :verdict AND note IS :note
 LIMIT 1;
 
 -- name: folded_into
@@ -96,7 +97,18 @@ SELECT * FROM candidates WHERE text_key = :text_key AND status IN ('pending', 'r
 -- name: approved_automatically
 SELECT count(*) FROM candidates
 WHERE agent = :agent AND decided_at > :since
+  AND automatic AND status = 'approved' AND action = 'add' AND subject IS NULL;
+
+-- name: approved_for_subject
+SELECT count(*) FROM candidates INDEXED BY candidates_by_subject
+WHERE subject = :subject AND namespace = :namespace AND decided_at > :since
   AND automatic AND status = 'approved' AND action = 'add';
+
+-- name: of_subject
+SELECT * FROM candidates WHERE subject = :subject AND namespace = :namespace;
+
+-- name: unlink
+UPDATE candidates SET subject = NULL WHERE subject = :subject AND namespace = :namespace;
 
 -- name: proposed_since
 SELECT * FROM candidates
@@ -111,7 +123,8 @@ LIMIT 2000;
 
 -- name: count_waiting
 SELECT count(*) FROM candidates
-WHERE status = 'pending' AND (:namespace IS NULL OR namespace = :namespace);
+WHERE status = 'pending' AND (:namespace IS NULL OR namespace = :namespace)
+  AND (:subject IS NULL OR subject = :subject);
 
 -- name: count_due
 SELECT count(*) FROM candidates
@@ -169,5 +182,5 @@ FROM (SELECT rowid FROM candidates
       ORDER BY automatic DESC, decided_at DESC LIMIT -1) AS newest
 CROSS JOIN candidates AS c ON c.rowid = newest.rowid
 CROSS JOIN memories AS m ON m.id = c.id
-WHERE m.status = 'active'
+WHERE m.status = 'active' AND m.subject IS NULL
 LIMIT :limit;

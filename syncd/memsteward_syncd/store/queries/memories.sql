@@ -8,14 +8,15 @@ SELECT id FROM memories WHERE id >= :prefix AND id < :prefix || 'g' LIMIT 2;
 
 -- name: save
 INSERT INTO memories (id, namespace, owner, created_at, revision, updated_at, status, kind, layer,
-                      scope, sensitivity, valid_from, valid_until, expires_at)
+                      scope, sensitivity, valid_from, valid_until, expires_at, subject)
 VALUES (:id, :namespace, :owner, :created_at, :revision, :at, :status, :kind, :layer, :scope,
-        :sensitivity, :valid_from, :valid_until, :expires_at)
+        :sensitivity, :valid_from, :valid_until, :expires_at, :subject)
 ON CONFLICT (id) DO UPDATE
 SET revision = excluded.revision, updated_at = excluded.updated_at, status = excluded.status,
     kind = excluded.kind, layer = excluded.layer, scope = excluded.scope,
     sensitivity = excluded.sensitivity, valid_from = excluded.valid_from,
-    valid_until = excluded.valid_until, expires_at = excluded.expires_at;
+    valid_until = excluded.valid_until, expires_at = excluded.expires_at,
+    subject = excluded.subject;
 
 -- name: add_revision
 INSERT INTO revisions (memory_id, revision, change, actor, at, status, superseded_by, replaced_id,
@@ -31,6 +32,7 @@ SELECT m.id, m.namespace, m.owner, m.created_at, r.*
 FROM memories AS m INDEXED BY memories_by_update
 CROSS JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
 WHERE (:namespace IS NULL OR m.namespace = :namespace)
+  AND (:subject IS NULL OR m.subject = :subject)
   AND (:owner IS NULL OR m.owner = :owner)
   AND (:kind IS NULL OR m.kind = :kind)
   AND (:layer IS NULL OR m.layer = :layer)
@@ -53,8 +55,12 @@ LIMIT :limit OFFSET :offset;
 -- name: in_order
 SELECT m.id, m.namespace, m.owner, m.created_at, r.*
 FROM memories AS m CROSS JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
-WHERE :namespace IS NULL OR m.namespace = :namespace
+WHERE (:namespace IS NULL OR m.namespace = :namespace)
+  AND (:subject IS NULL OR m.subject = :subject)
 ORDER BY m.rowid;
+
+-- name: of_subject
+SELECT id FROM memories WHERE subject = :subject AND namespace = :namespace;
 
 -- name: totals
 SELECT namespace,
@@ -85,12 +91,13 @@ SELECT DISTINCT text_key FROM revisions WHERE memory_id = :id;
 DELETE FROM memories WHERE id = :id;
 
 -- name: expired
-SELECT id FROM memories WHERE status = 'active' AND expires_at <= :before ORDER BY expires_at DESC;
+SELECT id FROM memories WHERE status = 'active' AND expires_at <= :before AND subject IS NULL
+ORDER BY expires_at DESC;
 
 -- name: unused
 -- Framing and rules (L0, L1) hold whether or not anyone asks.
 SELECT id FROM memories AS m
-WHERE status = 'active' AND layer IN ('L2', 'L3') AND updated_at < :before
+WHERE status = 'active' AND layer IN ('L2', 'L3') AND updated_at < :before AND subject IS NULL
   AND (valid_from IS NULL OR valid_from < :before) AND valid_until IS NULL AND expires_at IS NULL
   AND NOT EXISTS (SELECT 1 FROM served WHERE memory_id = m.id AND at >= :before)
   -- An import keeps a memory's old dates, so its arrival here counts too.
@@ -98,7 +105,8 @@ WHERE status = 'active' AND layer IN ('L2', 'L3') AND updated_at < :before
 ORDER BY updated_at;
 
 -- name: unarchived
-SELECT id FROM memories WHERE namespace = :namespace AND status != 'archived' ORDER BY rowid;
+SELECT id FROM memories WHERE namespace = :namespace AND status != 'archived' AND subject IS NULL
+ORDER BY rowid;
 
 -- name: ids_between
 SELECT id FROM memories WHERE id > :after AND id <= :last;

@@ -1,4 +1,5 @@
 -- name: next_position
+-- Here and below, the column `namespace` holds a space.
 SELECT coalesce(max(position), 0) + 1 FROM neighbour_journal WHERE namespace = ?;
 
 -- name: append
@@ -8,6 +9,10 @@ VALUES (?, ?, ?, ?, ?, ?, ?);
 -- name: blank
 UPDATE neighbour_journal SET model = NULL, signs = NULL, sketches = NULL
 WHERE namespace = ? AND position = ?;
+
+-- name: drop_if_empty
+DELETE FROM neighbour_journal
+WHERE namespace = (SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM neighbour_items WHERE namespace = ?1));
 
 -- name: journal_from
 SELECT position, nonce, removes, model, signs, sketches FROM neighbour_journal

@@ -14,6 +14,7 @@ FROM (SELECT name AS key FROM namespaces WHERE :kind = 'namespace'
       UNION ALL SELECT id FROM candidates WHERE :kind = 'contest' AND status = 'pending'
       -- The empty key has the hub drop the contests of all other candidates.
       UNION ALL SELECT '' WHERE :kind = 'contest'
+      UNION ALL SELECT id FROM requests WHERE :kind = 'receipt'
       UNION ALL SELECT id FROM candidates WHERE :kind = 'receipt' AND via = 'hub');
 
 -- name: due
