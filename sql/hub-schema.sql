@@ -2238,6 +2238,18 @@ CREATE VIEW memsteward.reported_namespaces AS
            FROM memsteward.reporters r
           WHERE (r.login = CURRENT_USER))) OR ( SELECT has_table_privilege(('memsteward.memories'::regclass)::oid, 'select'::text) AS has_table_privilege));
 
+CREATE VIEW memsteward.reported_holds AS
+ SELECT n.tenant,
+    n.namespace,
+    (array_agg(a.at ORDER BY a.seq))[1] AS held_at,
+    (array_agg(a.detail ORDER BY a.seq))[1] AS detail,
+    split_part((array_agg(a.action ORDER BY a.seq DESC))[1], '.'::text, 2) AS last_step
+   FROM (memsteward.audit a
+     JOIN memsteward.reported_namespaces n ON ((n.namespace = a.namespace)))
+  WHERE starts_with(a.action, 'candidate.'::text)
+  GROUP BY n.tenant, n.namespace, a.candidate_id
+ HAVING ((array_agg(a.action ORDER BY a.seq))[1] = 'candidate.held'::text);
+
 CREATE VIEW memsteward.reported_memories AS
  SELECT n.tenant,
     n.namespace,
@@ -2359,6 +2371,20 @@ CREATE TABLE memsteward.work_texts (
 ALTER TABLE ONLY memsteward.work_texts ALTER COLUMN findings SET STATISTICS 0;
 ALTER TABLE ONLY memsteward.work_texts ALTER COLUMN fields SET STATISTICS 0;
 
+CREATE VIEW memsteward_reporting.agent_searches WITH (security_barrier='true') AS
+ SELECT s.tenant,
+    s.namespace,
+    s.day,
+    a.name AS agent,
+    (COALESCE(sum(s.calls) FILTER (WHERE (s.rpc = 'memory_search'::text)), (0)::numeric))::bigint AS searches,
+    (COALESCE(sum(s.empty) FILTER (WHERE (s.rpc = 'memory_search'::text)), (0)::numeric))::bigint AS empty_searches,
+    (COALESCE(sum(s.calls) FILTER (WHERE (s.rpc = 'memory_context'::text)), (0)::numeric))::bigint AS contexts,
+    (COALESCE(sum(s.empty) FILTER (WHERE (s.rpc = 'memory_context'::text)), (0)::numeric))::bigint AS empty_contexts
+   FROM (memsteward.reported_searches s
+     LEFT JOIN memsteward.agents a ON ((a.id = s.agent_id)))
+  WHERE (s.rpc = ANY (ARRAY['memory_search'::text, 'memory_context'::text]))
+  GROUP BY s.tenant, s.namespace, s.day, a.name;
+
 CREATE VIEW memsteward_reporting.audit_trail WITH (security_barrier='true') AS
  SELECT n.tenant,
     a.namespace,
@@ -2376,6 +2402,26 @@ CREATE VIEW memsteward_reporting.audit_trail WITH (security_barrier='true') AS
    FROM (memsteward.audit a
      LEFT JOIN memsteward.reported_namespaces n ON ((n.namespace = a.namespace)))
   WHERE ((n.id IS NOT NULL) OR ( SELECT has_table_privilege(('memsteward.audit'::regclass)::oid, 'select'::text) AS has_table_privilege));
+
+CREATE VIEW memsteward_reporting.contested_memories WITH (security_barrier='true') AS
+ SELECT m.tenant,
+    m.namespace,
+    m.id AS memory_id,
+    m.revision,
+    m.kind,
+    m.owner,
+    c.candidates,
+    c.contested_since,
+    COALESCE(t.reads, (0)::bigint) AS reads,
+    t.last_read_at
+   FROM ((( SELECT c_1.memory_id,
+            count(DISTINCT c_1.candidate_id) AS candidates,
+            min(a.at) AS contested_since
+           FROM (memsteward.contests c_1
+             LEFT JOIN memsteward.audit a ON (((a.candidate_id = (c_1.candidate_id)::text) AND (a.action = 'candidate.held'::text))))
+          GROUP BY c_1.memory_id) c
+     JOIN memsteward.reported_memories m ON ((m.id = c.memory_id)))
+     LEFT JOIN memsteward.read_totals t ON ((t.memory_id = m.id)));
 
 CREATE VIEW memsteward_reporting.daily_decisions WITH (security_barrier='true') AS
  SELECT n.tenant,
@@ -2422,6 +2468,35 @@ CREATE VIEW memsteward_reporting.gate_findings WITH (security_barrier='true') AS
           GROUP BY n.tenant, n.namespace, a.proposer, (gate.gate #>> '{}'::text[]), a.candidate_id) f
   GROUP BY tenant, namespace, (((at AT TIME ZONE 'UTC'::text))::date), agent, gate;
 
+CREATE VIEW memsteward_reporting.gate_holds WITH (security_barrier='true') AS
+ SELECT h.tenant,
+    h.namespace,
+    ((h.held_at AT TIME ZONE 'UTC'::text))::date AS day,
+    g.gate,
+    count(*) AS held,
+    count(*) FILTER (WHERE (h.last_step = 'approved'::text)) AS approved,
+    count(*) FILTER (WHERE (h.last_step = 'rejected'::text)) AS rejected,
+    count(*) FILTER (WHERE (h.last_step = 'folded'::text)) AS folded,
+    count(*) FILTER (WHERE (h.last_step <> ALL (ARRAY['approved'::text, 'rejected'::text, 'folded'::text]))) AS waiting
+   FROM (memsteward.reported_holds h
+     CROSS JOIN LATERAL ( SELECT DISTINCT jsonb_array_elements_text((h.detail -> 'gates'::text)) AS jsonb_array_elements_text) g(gate))
+  GROUP BY h.tenant, h.namespace, (((h.held_at AT TIME ZONE 'UTC'::text))::date), g.gate;
+
+CREATE VIEW memsteward_reporting.handoffs WITH (security_barrier='true') AS
+ SELECT n.tenant,
+    n.namespace,
+    i.id AS handoff_id,
+    i.author,
+    i.to_agent,
+    i.created_at,
+    i.expires_at,
+    t.screening
+   FROM (((memsteward.work_items i
+     JOIN memsteward.reported_namespaces n ON ((n.id = i.namespace_id)))
+     LEFT JOIN memsteward.work_events e ON (((e.item_id = i.id) AND (e.revision = 1))))
+     LEFT JOIN memsteward.work_texts t ON ((t.event_id = e.id)))
+  WHERE ((i.type = 'handoff'::text) AND (i.expires_at > now()));
+
 CREATE VIEW memsteward_reporting.inbox_backlog WITH (security_barrier='true') AS
  SELECT n.tenant,
     n.namespace,
@@ -2449,6 +2524,35 @@ CREATE VIEW memsteward_reporting.memory_inventory WITH (security_barrier='true')
     max(updated_at) AS last_updated_at
    FROM memsteward.reported_memories m
   GROUP BY tenant, namespace, state, kind, layer, scope, sensitivity;
+
+CREATE VIEW memsteward_reporting.memory_votes WITH (security_barrier='true') AS
+ SELECT tenant,
+    namespace,
+    (memory_id)::uuid AS memory_id,
+    agent,
+        CASE
+            WHEN (steps[1] <> 'candidate.held'::text) THEN 'helpful'::text
+            ELSE verdict
+        END AS verdict,
+    voted_at,
+        CASE
+            WHEN (steps[1] <> 'candidate.held'::text) THEN NULL::text
+            WHEN (steps[cardinality(steps)] = 'candidate.approved'::text) THEN 'upheld'::text
+            WHEN (steps[cardinality(steps)] = 'candidate.rejected'::text) THEN 'dismissed'::text
+            ELSE 'waiting'::text
+        END AS outcome
+   FROM ( SELECT n.tenant,
+            n.namespace,
+            min(a.memory_id) AS memory_id,
+            min(a.proposer) AS agent,
+            min((a.detail ->> 'verdict'::text)) AS verdict,
+            min(((a.detail ->> 'submitted_at'::text))::timestamp with time zone) AS voted_at,
+            array_agg(a.action ORDER BY a.seq) AS steps
+           FROM (memsteward.audit a
+             JOIN memsteward.reported_namespaces n ON ((n.namespace = a.namespace)))
+          WHERE ((a.detail ->> 'proposes'::text) = 'feedback'::text)
+          GROUP BY n.tenant, n.namespace, a.candidate_id) v
+  WHERE (steps[1] = ANY (ARRAY['feedback.helpful'::text, 'candidate.approved'::text, 'candidate.held'::text]));
 
 CREATE VIEW memsteward_reporting.most_read_memories WITH (security_barrier='true') AS
  SELECT m.tenant,
@@ -2479,6 +2583,47 @@ CREATE VIEW memsteward_reporting.review_latency WITH (security_barrier='true') A
    FROM (memsteward.audit a
      JOIN memsteward.reported_namespaces n ON ((n.namespace = a.namespace)))
   WHERE (a.action = ANY (ARRAY['candidate.approved'::text, 'candidate.rejected'::text, 'candidate.folded'::text]));
+
+CREATE VIEW memsteward_reporting.reviewer_load WITH (security_barrier='true') AS
+ SELECT tenant,
+    namespace,
+    ((at AT TIME ZONE 'UTC'::text))::date AS day,
+    actor AS reviewer,
+    count(*) FILTER (WHERE (action = 'candidate.approved'::text)) AS approved,
+    count(*) FILTER (WHERE (action = 'candidate.rejected'::text)) AS rejected,
+    count(*) FILTER (WHERE (action = 'candidate.folded'::text)) AS folded,
+    count(*) FILTER (WHERE (action = 'candidate.deferred'::text)) AS deferred,
+    count(*) FILTER (WHERE (action = 'candidate.reopened'::text)) AS undone,
+    count(*) FILTER (WHERE starts_with(action, 'work.'::text)) AS work_decided,
+    percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY (at - first_at)) FILTER (WHERE (action = ANY (ARRAY['candidate.approved'::text, 'candidate.rejected'::text, 'candidate.folded'::text]))) AS median_wait
+   FROM ( SELECT n.tenant,
+            n.namespace,
+            a.at,
+            a.action,
+            a.actor,
+            row_number() OVER life AS step,
+            first_value(a.at) OVER life AS first_at
+           FROM (memsteward.audit a
+             JOIN memsteward.reported_namespaces n ON ((n.namespace = a.namespace)))
+          WHERE (starts_with(a.action, 'candidate.'::text) OR (a.action = ANY (ARRAY['work.released'::text, 'work.dropped'::text])))
+          WINDOW life AS (PARTITION BY n.tenant, n.namespace, a.candidate_id ORDER BY a.seq)) s
+  WHERE ((actor <> 'policy'::text) AND ((step > 1) OR starts_with(action, 'work.'::text)))
+  GROUP BY tenant, namespace, (((at AT TIME ZONE 'UTC'::text))::date), actor;
+
+CREATE VIEW memsteward_reporting.rule_holds WITH (security_barrier='true') AS
+ SELECT h.tenant,
+    h.namespace,
+    ((h.held_at AT TIME ZONE 'UTC'::text))::date AS day,
+    split_part(r.name, '/'::text, 1) AS gate,
+    NULLIF(split_part(r.name, '/'::text, 2), ''::text) AS rule,
+    count(*) AS held,
+    count(*) FILTER (WHERE (h.last_step = 'approved'::text)) AS approved,
+    count(*) FILTER (WHERE (h.last_step = 'rejected'::text)) AS rejected,
+    count(*) FILTER (WHERE (h.last_step = 'folded'::text)) AS folded,
+    count(*) FILTER (WHERE (h.last_step <> ALL (ARRAY['approved'::text, 'rejected'::text, 'folded'::text]))) AS waiting
+   FROM (memsteward.reported_holds h
+     CROSS JOIN LATERAL ( SELECT DISTINCT jsonb_array_elements_text(COALESCE((h.detail -> 'rules'::text), (h.detail -> 'gates'::text))) AS jsonb_array_elements_text) r(name))
+  GROUP BY h.tenant, h.namespace, (((h.held_at AT TIME ZONE 'UTC'::text))::date), (split_part(r.name, '/'::text, 1)), NULLIF(split_part(r.name, '/'::text, 2), ''::text);
 
 CREATE VIEW memsteward_reporting.stale_memories WITH (security_barrier='true') AS
  SELECT m.tenant,
@@ -2519,6 +2664,30 @@ CREATE VIEW memsteward_reporting.sync_lag WITH (security_barrier='true') AS
             percentile_disc((0.95)::double precision) WITHIN GROUP (ORDER BY (a.received_at - a.at)) FILTER (WHERE (a.received_at > (now() - '1 day'::interval))) AS p95
            FROM memsteward.audit a
           GROUP BY a.namespace) push ON ((push.namespace = n.namespace)));
+
+CREATE VIEW memsteward_reporting.tasks WITH (security_barrier='true') AS
+ SELECT n.tenant,
+    n.namespace,
+    i.id AS task_id,
+    i.author,
+    i.claimed_by,
+    i.status,
+    i.created_at,
+    i.updated_at,
+    i.due_at,
+    e.closed_at,
+    COALESCE((i.due_at < COALESCE(e.closed_at, now())), false) AS overdue,
+    e.agents,
+    e.held_texts
+   FROM ((memsteward.work_items i
+     JOIN memsteward.reported_namespaces n ON ((n.id = i.namespace_id)))
+     CROSS JOIN LATERAL ( SELECT min(e_1.at) FILTER (WHERE (e_1.status = ANY (ARRAY['done'::text, 'cancelled'::text]))) AS closed_at,
+            count(DISTINCT e_1.claimed_by) AS agents,
+            count(*) FILTER (WHERE (t.screening = 'held'::text)) AS held_texts
+           FROM (memsteward.work_events e_1
+             LEFT JOIN memsteward.work_texts t ON ((t.event_id = e_1.id)))
+          WHERE (e_1.item_id = i.id)) e)
+  WHERE ((i.type = 'task'::text) AND (i.expires_at > now()));
 
 ALTER TABLE ONLY memsteward.agents
     ADD CONSTRAINT agents_name_key UNIQUE (name);

@@ -1,6 +1,7 @@
 """The reporting views, read by real reporter logins."""
 
 import re
+import uuid
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -13,8 +14,11 @@ from memsteward_syncd.home.errors import HubRefusedError, NotFoundError, UsageEr
 from memsteward_syncd.hub import reporters, schema
 from tests.support.hub import HubDriver, refused
 
-PAGE = (Path(__file__).parents[2] / "docs" / "reporting.md").read_text("utf-8")
-EXAMPLES = re.findall(r"```sql\n(.*?)```", PAGE, re.S)
+PAGE, GUIDE = (
+    (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
+    for name in ("reporting.md", "guide-analyst.md")
+)
+EXAMPLES = re.findall(r"```sql\n(.*?)```", PAGE + GUIDE, re.S)
 DOCUMENTED = {
     view: ["tenant", "namespace", *re.findall(r"`(\w+)`", columns)]
     for view, columns in re.findall(r"^\| `(\w+)` \|[^|]+\|(.+)\|$", PAGE, re.M)
@@ -61,6 +65,18 @@ def fill(hub, tenant):
     hub.audit("memory.edited", memory_id=popular["id"], revision=2, **place)
     hub.audit("agent.added")
 
+    # Votes as 0.1 recorded them, of which the complaint still waits.
+    complaint = str(uuid.uuid4())
+    for action, candidate, gates in [("approved", "5", []), ("held", complaint, ["policy"])]:
+        detail = {"proposes": "feedback", "gates": gates, "submitted_at": ago(days=3)}
+        about = {"candidate_id": candidate, "memory_id": popular["id"], "actor": "policy"}
+        detail["automatic"] = not gates
+        hub.audit(f"candidate.{action}", at=ago(days=3), detail=detail, **about, **place)
+    disputed = {"memory_ids": [popular["id"]], "scope": "project", "sensitivity": "low"}
+    hub.apply(contests=[{"id": complaint, **disputed, **place}])
+    hub.call("memory_task_create", token, goal=SECRET, claim=True)
+    hub.call("memory_handoff", token, working_on=SECRET)
+
 
 @pytest.fixture(scope="module")
 def hub(postgres):
@@ -91,10 +107,12 @@ def test_the_page_documents_every_view_and_column(hub):
         )
     )
     assert defined == DOCUMENTED
-    assert len(EXAMPLES) == 10
+    assert len(EXAMPLES) == 22
 
 
-@pytest.mark.parametrize("query", EXAMPLES, ids=lambda query: query.splitlines()[0][3:40])
+@pytest.mark.parametrize(
+    "query", EXAMPLES, ids=lambda query: query.splitlines()[0].strip("- ")[:37]
+)
 def test_each_example_finds_something(reporter, query):
     assert reporter.execute(query).fetchall()
 
@@ -108,13 +126,19 @@ def test_each_example_finds_something(reporter, query):
             [("approved", timedelta(hours=2))],
         ),
         (
-            "day, approved, approved_automatically, rejected, folded, held from daily_decisions",
+            "day, approved, approved_automatically, rejected, folded, held from daily_decisions"
+            " where agent is not null",
             [(NOW.date(), 2, 1, 1, 1, 1)],
         ),
         (
             "gate, candidates from gate_findings",
-            [("duplicate", 1), ("injection", 1), ("secret", 1), ("source", 1)],
+            [("duplicate", 1), ("injection", 1), ("policy", 1), ("secret", 1), ("source", 1)],
         ),
+        (
+            "gate, rule, held, approved, waiting from rule_holds",
+            [("injection", None, 1, 1, 0), ("policy", None, 1, 0, 1), ("source", None, 1, 1, 0)],
+        ),
+        ("verdict, outcome from memory_votes", [("helpful", None), (None, "waiting")]),
         (
             "state, memories from memory_inventory",
             [("current", 3), ("deprecated", 1), ("expired", 1), ("past", 1)],
@@ -130,7 +154,7 @@ def test_each_example_finds_something(reporter, query):
             " last_push_at is not null from sync_lag",
             [(2, timedelta(hours=1), timedelta(hours=1), True)],
         ),
-        ("count(*) from audit_trail", [(6,)]),
+        ("count(*) from audit_trail", [(8,)]),
     ],
     ids=lambda value: value.rpartition("from ")[2].split()[0] if isinstance(value, str) else "",
 )
