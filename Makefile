@@ -38,6 +38,7 @@ bench: $(INSTALLED_DEV)
 	$(BENCH).gates
 	$(BENCH).real_text $(if $(GATES),--gates "$(GATES)") $(if $(NOTES),--notes "$(NOTES)") \
 		$(if $(MANUALS),--manuals $(MANUALS)) $(if $(RULE_FILES),--rule-files $(RULE_FILES))
+	$(BENCH).personal $(if $(GATES),--gates "$(GATES)")
 	$(BENCH).propose
 ifdef NOTES
 	$(BENCH).search_quality --notes "$(NOTES)"

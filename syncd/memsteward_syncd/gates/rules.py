@@ -76,9 +76,12 @@ class RuleBook:
     def hit(self, name: str, start: int, end: int) -> Hit:
         return Hit(name, self.messages[name], start, end)
 
-    @cache  # noqa: B019 (a rule book lives as long as the process)
     def part(self, name: str) -> re.Pattern[str]:
-        return re.compile(self._expand(f"{{{name}}}"))
+        return self.pattern(f"{{{name}}}")
+
+    @cache  # noqa: B019 (a rule book lives as long as the process)
+    def pattern(self, expression: str) -> re.Pattern[str]:
+        return re.compile(self._expand(expression))
 
     def _expand(self, expression: str) -> str:
         def named(reference: re.Match[str]) -> str:

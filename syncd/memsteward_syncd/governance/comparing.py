@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Candidate
-from memsteward_syncd.gates import Comparer, Neighbour, is_risk, naming
+from memsteward_syncd.gates import Comparer, Neighbour, is_risk, naming, with_changes
 from memsteward_syncd.gates.judges import Judge
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Comparison, Prepared, draft, has_secret
@@ -43,7 +43,7 @@ def with_embedder(judge: Judge, embedder: "Embedder | None") -> Comparer:
 def ahead(steward: Steward, batch: Sequence[Prepared]) -> list[Prepared]:
     """Compare each with the store, and with those before it. Nothing is done under the lock."""
     store = steward.store
-    if store.connection.in_transaction or all(map(_needs_none, batch)):
+    if store.in_transaction or all(map(_needs_none, batch)):
         return list(batch)
     publishing = steward.publishing()
     embedded = any(one.vector is not None for one in batch)
@@ -80,11 +80,12 @@ def standing(twins: Twins, prepared: Prepared, position: int) -> list[Finding]:
         for finding in before.findings
         if (now := twins.neighbour(str(finding.memory_id))) and now.body == before.seen[now.id]
     ]
-    if before.position != position:
-        near = twins.nearest(prepared.vector, prepared.model, prepared.baseline)
-        unseen = [it for it in near if before.seen.get(it.id) != it.body]
-        findings += Comparer().compare(twins.content.body, unseen)
-    return findings
+    body, subject = twins.content.body, twins.content.subject
+    if before.position == position and not subject:
+        return findings
+    near = twins.nearest(prepared.vector, prepared.model, prepared.baseline)
+    findings += Comparer().compare(body, [it for it in near if before.seen.get(it.id) != it.body])
+    return with_changes(body, near, findings) if subject else findings
 
 
 def _needs_none(prepared: Prepared) -> bool:

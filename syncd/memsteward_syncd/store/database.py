@@ -52,6 +52,10 @@ class Store:
         self.connection.close()
 
     @property
+    def in_transaction(self) -> bool:
+        return self.connection.in_transaction
+
+    @property
     def format_version(self) -> int:
         return int(self.connection.execute("PRAGMA user_version").fetchone()[0])
 

@@ -1,0 +1,58 @@
+"""Which later fact about a person ends an earlier one."""
+
+import pytest
+
+from memsteward_syncd.gates import Comparer, Neighbour, with_changes
+from tests.gates.labelled import cases
+
+
+def ends(pair):
+    old, new = pair.split(" || ")
+    near = [Neighbour("old", old, None, False)]
+    found = with_changes(new, near, Comparer().compare(new, near))
+    return any(it.gate == "conflict" and it.sure for it in found)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "Lives in Berlin || i moved to lisbon",
+        "User lives in Germany. || User moved to Lisbon last month.",
+        "Dana lives in Berlin. || Dana moved to Lisbon.",
+        "User’s favourite tea is sencha. || User’s favourite tea is oolong.",
+        "User's sister works at a bakery. || User's sister works at the post office.",
+        "User plays squash. || Great week so far. I gave up squash, though.",
+        "User likes liquorice. || User does not like liquorice.",
+        "用户住在北京。 || 用户住在上海。",
+    ],
+)
+def test_a_change_ends_the_old_fact(pair):
+    assert ends(pair)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "User is allergic to peanuts. || User is also allergic to penicillin.",
+        "User lives in Berlin. || User's sister moved to Lisbon.",
+        "Dana lives in Berlin. || Kim moved to Lisbon.",
+        "User lives in Berlin. || User might move to Lisbon.",
+        "User lives in Berlin. || User lives in Germany.",
+        "User smokes. || User is trying to quit smoking.",
+        "User smokes. || User hasn't quit smoking.",
+        "User plays squash. || User stopped playing chess.",
+        "User lived in Oslo. || User lives in Lisbon.",
+        "User lives in Berlin and works at a bakery. || User moved to Lisbon.",
+        "User lives in Berlin. User keeps bees. || User moved to Lisbon.",
+        "User ran 5 km. || User ran 8 km.",
+        "Der Nutzer mag die Hunde sehr. || Der Nutzer mag die Katzen sehr.",
+    ],
+)
+def test_anything_else_leaves_it(pair):
+    assert not ends(pair)
+
+
+def test_the_labelled_cases_without_any_model():
+    changed, further = ([*map(ends, cases("tuning", it))] for it in ("changed", "further"))
+    assert sum(changed) >= 0.8 * len(changed)
+    assert sum(further) <= 0.02 * len(further)
