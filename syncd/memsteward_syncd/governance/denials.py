@@ -119,6 +119,19 @@ def note_erased_key(store: Store, item_id: str, text_key: str) -> None:
         denials.add(store, entry)
 
 
+def note_subject(store: Store, namespace: str, subject: str) -> str:
+    """A forgotten subject's key. Its entry takes the store's own key to the hub."""
+    key = subject_keys(store, namespace, subject)[0]
+    note_erased_key(store, "", key)
+    return key
+
+
+def subject_keys(store: Store, namespace: str, subject: str) -> list[str]:
+    return [
+        store.keyed_hash("subject", namespace, subject, key=key) for key in denials.hash_keys(store)
+    ]
+
+
 def catch_up(store: Store) -> None:
     """Enter what a store of an earlier format took away."""
     if not store.meta(_BEHIND):

@@ -47,6 +47,16 @@ def erase_subject(steward: Steward, namespace: str, subject: str) -> int:
     """Everything of one end user, and their name. Returns how many memories that was."""
     store = steward.store
     with store.transaction():
+        erased = len(clear_subject(steward, namespace, subject))
+        facts = {"memories": erased, "subject_key": denials.note_subject(store, namespace, subject)}
+        audit.record(store, "subject.forgotten", steward.actor, namespace=namespace, **facts)
+    return erased
+
+
+def clear_subject(steward: Steward, namespace: str, subject: str) -> list[str]:
+    """Carry out a subject's erasure that the audit chain already has. Returns their memories."""
+    store = steward.store
+    with store.transaction():
         memory_ids = memories.of_subject(store, namespace, subject)
         erase_all(steward, memory_ids)
         left = candidates.of_subject(store, namespace, subject)
@@ -56,10 +66,7 @@ def erase_subject(steward: Steward, namespace: str, subject: str) -> int:
         candidates.unlink(store, namespace, subject)
         requests.unlink(store, namespace, subject)
         store.set_meta(SCRUB_PENDING, clock.stamp())
-        audit.record(
-            store, "subject.forgotten", steward.actor, namespace=namespace, memories=len(memory_ids)
-        )
-    return len(memory_ids)
+    return memory_ids
 
 
 def erase(steward: Steward, item_id: str) -> None:

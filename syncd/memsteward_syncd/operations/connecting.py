@@ -21,7 +21,7 @@ from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.hub.transports.database_url import parse_database_url
 from memsteward_syncd.hub.transports.project import parse_key, parse_project_url
 from memsteward_syncd.operations import syncing
-from memsteward_syncd.store import audit, candidates, memories, outbox
+from memsteward_syncd.store import audit, candidates, memories, outbox, requests
 from memsteward_syncd.sync import documents, health, pull, push, working_state
 from memsteward_syncd.sync.link import Link, greet
 
@@ -269,7 +269,7 @@ def _take_latecomers(old: Host, link: Link) -> None:
         entries = [
             outbox.Entry(version, "receipt", row["id"], 0)
             for row in rows
-            if candidates.get(old.store, row["id"])
+            if candidates.get(old.store, row["id"]) or requests.get(old.store, row["id"])
         ]
         receipts = [documents.render(old.store, old.publishing(), entry)[1] for entry in entries]
         link.call("apply", receipts=receipts)

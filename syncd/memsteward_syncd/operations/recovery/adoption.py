@@ -6,19 +6,21 @@ stands now. Where both sides changed the same thing, or a row lags, the safer st
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from memsteward_syncd.domain.excerpts import summary_of, title_of
 from memsteward_syncd.domain.proposal import Finding, Proposal
 from memsteward_syncd.domain.records import ANONYMOUS, SIGNED_IN, Candidate, Memory, Revision
 from memsteward_syncd.governance import cards, decisions, erasure, review, revisions, working_state
-from memsteward_syncd.governance.denials import catch_up
+from memsteward_syncd.governance.denials import catch_up, subject_keys
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.operations.recovery import access
 from memsteward_syncd.operations.recovery.news import News, compare_chains
 from memsteward_syncd.operations.recovery.witnesses import Seen, Witness
 from memsteward_syncd.store import audit, candidates, denials, memories, outbox, work
+from memsteward_syncd.store.database import Store
 
 # A body can have 200,000 characters.
 _MEMORIES_PER_CALL = 50
@@ -56,6 +58,9 @@ def adopt(steward: Steward, witness: Witness, *, join: bool = True) -> Adopted:
     theirs, own = compare_chains(store, witness, join=join)
     adopted.disputed += access.adopt_roster(steward, witness, theirs, own, join=join)
     _adopt_erasures(steward, witness, theirs, adopted)
+    # Before their memories arrive: what a subject said after being forgotten stays.
+    for namespace, subject in _named(store, theirs.subjects - own.subjects):
+        adopted.forgotten += erasure.clear_subject(steward, namespace, subject)
     changed = [
         it
         for it in theirs.revisions
@@ -69,6 +74,11 @@ def adopt(steward: Steward, witness: Witness, *, join: bool = True) -> Adopted:
                 _copy_memory(steward, it, adopted)
             else:
                 _adopt_memory(steward, memory_id, seen.get(memory_id), (theirs, own), adopted)
+    # The other side went on learning of a subject whom this one forgot.
+    for namespace, subject in _named(store, own.subjects - theirs.subjects):
+        learnt = [it for it in memories.of_subject(store, namespace, subject) if it in changed]
+        erasure.erase_all(steward, learnt)
+        adopted.forgotten += learnt
     access.adopt_quarantines(store, witness, theirs, own, join=join)
     for event in theirs.candidates.values():
         if join:
@@ -89,6 +99,13 @@ def _adopt_erasures(steward: Steward, witness: Witness, theirs: News, adopted: A
     for event_id in theirs.dropped_work:
         if work.get(store, event_id):
             working_state.drop(steward, event_id)
+
+
+def _named(store: Store, erasures: set[tuple[str, datetime]]) -> list[tuple[str, str]]:
+    """The namespaces and names, among the store's subjects, of those that were erased."""
+    keys = {key for key, _ in erasures}
+    known = candidates.subjects(store) if keys else ()
+    return [it for it in known if keys.intersection(subject_keys(store, *it))]
 
 
 def _copy_memory(steward: Steward, seen: Seen, adopted: Adopted) -> None:

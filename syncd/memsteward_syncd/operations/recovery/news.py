@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from memsteward_syncd.home.errors import HostError
@@ -26,6 +27,8 @@ class News:
     issuers: dict[str, str | None] = field(default_factory=dict)
     # Events are pushed ahead of rows, so the hub may lack the tombstones of these.
     forgotten: list[str] = field(default_factory=list)
+    # Each erasure of a subject: the subject's key, and when it was first recorded.
+    subjects: set[tuple[str, datetime]] = field(default_factory=set)
     # For each successor, the memory that it replaced.
     replaced: dict[str, str] = field(default_factory=dict)
     # For each memory that a quarantine withdrew, the revision that did.
@@ -43,6 +46,9 @@ class News:
             self.quarantined[memory_id] = event["revision"]
         elif action == "memory.forgotten":
             self.forgotten.append(memory_id)
+        elif action == "subject.forgotten":
+            at = datetime.fromisoformat(detail.get("first_recorded_at", event["at"]))
+            self.subjects.add((detail["subject_key"], at))
         elif action == "work.dropped":
             self.dropped_work.append(detail["event_id"])
         elif topic == "candidate":

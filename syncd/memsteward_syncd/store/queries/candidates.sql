@@ -107,6 +107,11 @@ WHERE subject = :subject AND namespace = :namespace AND decided_at > :since
 -- name: of_subject
 SELECT * FROM candidates WHERE subject = :subject AND namespace = :namespace;
 
+-- name: subjects
+SELECT namespace, subject FROM candidates WHERE subject IS NOT NULL
+UNION SELECT namespace, subject FROM memories WHERE subject IS NOT NULL
+UNION SELECT namespace, subject FROM requests WHERE subject IS NOT NULL;
+
 -- name: unlink
 UPDATE candidates SET subject = NULL WHERE subject = :subject AND namespace = :namespace;
 
