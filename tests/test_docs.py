@@ -13,13 +13,14 @@ import typer.main
 
 from memsteward_syncd.cli.app import build_app
 from memsteward_syncd.home.local import GatewaySettings
+from tests.support.host import daemon
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[0].read_text(), re.M | re.S)
+def blocks(language, page=PAGES[0]):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def test_the_readmes_commands_run(new_home, tmp_path):
@@ -76,3 +77,24 @@ def test_named_commands_and_options_exist(page):
         assert command is not root, line
         options = {name for it in command.params for name in (*it.opts, *it.secondary_opts)}
         assert set(re.findall(r"(?<![\w-])--[a-z-]+", line)) <= {*options, "--help"}, line
+
+
+@pytest.mark.slow
+def test_the_guide_to_personal_memory_does_what_it_says(new_home, tmp_path):
+    home = new_home("home")
+    start, *steps = blocks("sh", ROOT / "docs/guide-personal-memory.md")
+    assert start == "memsteward up\n"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"MEMSTEWARD_HOME": str(home.root), "PATH": path}
+    with daemon(home):
+        script = "".join(step + "echo '@@'\n" for step in steps)
+        options = {"cwd": tmp_path, "env": environment, "text": True, "capture_output": True}
+        done = subprocess.run(["bash", "-ec", script], **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    *_, recalled, changed, signed_in, erased, _ = done.stdout.split("@@\n")
+    assert "beagle" in recalled
+    assert recalled.endswith("}[]")
+    assert [word in changed for word in ("Lisbon", "beagle", "Berlin")] == [True, True, False]
+    assert "Lisbon" in signed_in
+    assert "Berlin" in (tmp_path / "alice.jsonl").read_text()
+    assert erased.endswith('{"forgotten": 3}[]')

@@ -37,7 +37,7 @@ EmbedOption = Annotated[
     typer.Option(
         "--embed",
         envvar="MEMSTEWARD_EMBED_QUERIES",
-        help="Embed queries on this machine. Supabase needs this to search by meaning.",
+        help="Embed queries on this machine. On Supabase that ranks a little better.",
     ),
 ]
 BudgetOption = Annotated[int | None, typer.Option(help="Most tokens that the text may take.")]
