@@ -130,6 +130,15 @@ def test_another_hosts_hub_is_never_written(cli, host, other):
     assert texts(other) == {"Not yours."}
 
 
+def test_a_hub_that_was_left_takes_back_its_own_host_alone(cli, loop, database, other, new_home):
+    loop.remember(loop.agent("writer"), "The staging database is called heron.")
+    cli("connect", other.url)
+    assert command(new_home("stranger"), "connect", database.url).returncode == 1
+    cli("restore", cli("backup")["path"])
+    cli("connect", database.url, "--bodies")
+    assert texts(database) == {"The staging database is called heron."}
+
+
 def test_a_lost_old_hub_needs_force_but_a_changed_password_does_not(cli, loop, database, other):
     loop.remember(loop.agent("writer"), "The staging database is called heron.")
     stale = HubSettings(database_url=database.url.replace(database.server.password, "old"))

@@ -94,7 +94,8 @@ create or replace function public.memsteward_host_attach(request jsonb) returns 
 language plpgsql security definer set search_path = '' as $$
 begin
     perform memsteward.require_host(), memsteward.check_required('host_id', request ->> 'host_id');
-    update memsteward.hub h set host_id = request ->> 'host_id'
+    update memsteward.hub h
+    set host_id = case when request -> 'leave' = 'true' then null else request ->> 'host_id' end
     where h.host_id is null or h.host_id = request ->> 'host_id' or (request ->> 'take_over')::boolean;
     if not found then
         perform memsteward.refuse(412, 'This hub belongs to another host.');

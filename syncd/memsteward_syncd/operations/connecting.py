@@ -290,6 +290,10 @@ def _fill(new: Host) -> None:
 
 def _retire(old: Host, progress: Progress) -> None:
     if address := old.hub.settings.address:
+        # A restore gives this host a new id, under which it could not return. The audit chain
+        # still keeps out every other store.
+        with suppress(HostError):
+            old.hub.call("attach", {"host_id": old.store.host_id, "leave": True})
         progress(
             f"The old hub at {address} still serves its copy, which `forget` and `agent revoke` "
             "no longer reach. Run `drop schema memsteward cascade` there."
