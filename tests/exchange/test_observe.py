@@ -1,8 +1,6 @@
 """Transcripts become a few candidates, by rules or through an endpoint."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from hypothesis import given
@@ -278,29 +276,6 @@ def test_the_transcript_is_not_stored(cli, host, tmp_path):
     assert b"Fridays" in stored
     assert b"marmalade" not in stored
     assert made_up_key().encode() not in stored
-
-
-@pytest.fixture
-def model():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"])).decode()
-            server.requests.append((self.path, self.headers["Authorization"], body))
-            self.send_response(server.status)
-            self.end_headers()
-            self.wfile.write(
-                json.dumps({"choices": [{"message": {"content": server.answer}}]}).encode()
-            )
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status, server.answer = [], 200, '{"observations": []}'
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
 
 
 def test_an_endpoint_gets_no_secret_and_must_cite(cli, model, tmp_path, monkeypatch):

@@ -175,3 +175,18 @@ def test_the_report_names_the_command_that_relaxes_a_rule_which_reviewers_always
     cli(*hint["command"].split()[1:])
     assert loop.propose(token, "Squash before merging.", kind="rule")["status"] == "approved"
     assert cli("report")["relaxations"] == []
+
+
+def test_set_up_chooses_team_for_its_own_namespace_and_says_so(host, cli, tmp_path):
+    def preset(namespace):
+        return host.steward.policy().rules(namespace).preset
+
+    for name in ("app", "strict"):
+        (tmp_path / name).mkdir()
+    policy_file.use(host.home, "review-all", "local/strict")
+    for command in (["quickstart"], ["integrate", "codex", "--project", tmp_path / "app"]):
+        assert "`team` preset" in cli(*command, as_json=False)
+        assert "`team` preset" not in cli(*command, as_json=False)
+    cli("integrate", "codex", "--project", tmp_path / "strict")
+    presets = [preset(f"local/{name}") for name in ("default", "app", "strict", "other")]
+    assert presets == ["team", "team", "review-all", "governed-auto"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.gates.judges import RULES, Judge, Verdict
 from memsteward_syncd.gates.relation import Pair
-from memsteward_syncd.gates.versions import requirements_differ
+from memsteward_syncd.gates.requirements import requirements_differ, state_one_limit
 from memsteward_syncd.text.terms import Sentence, joined, read_sentences
 
 _FINDINGS_PER_GATE = 3
@@ -74,7 +74,7 @@ class Comparer:
                 conflicts[it.id] = _finding(Verdict("number"), it, ours.whole)
         for neighbour, pair in self._closest_pairs(ours, texts):
             settled = neighbour.id in conflicts and pair.new is not ours.whole
-            verdict = None if settled else self.judge.verdict(pair)
+            verdict = None if settled else self._verdict(pair)
             if verdict and verdict.relation != "same":
                 # Replacing a note for one of its sentences would lose the others.
                 whole = pair.old.text == neighbour.body.strip()
@@ -91,6 +91,11 @@ class Comparer:
             return list(neighbours)
         cosines = self.measure([(body, it.body) for it in neighbours])
         return [replace(it, similarity=cos) for it, cos in zip(neighbours, cosines, strict=True)]
+
+    def _verdict(self, pair: Pair) -> Verdict | None:
+        if state_one_limit(pair.new.text, pair.old.text) and pair.differs_in_no_value():
+            return Verdict("same")
+        return self.judge.verdict(pair)
 
     def _closest_pairs(
         self, ours: "_Text", texts: Sequence[tuple[Neighbour, "_Text"]]

@@ -144,7 +144,8 @@ class EndpointJudge:
         if answer == "contradiction":
             return Verdict(pair.difference(), pair.has_one_value())
         # A text that talks the model round must not carry a plain conflict past review.
-        if answer not in ("repeat", "neither") or (ruled and ruled.sure):
+        plain = ruled and (ruled.sure or (ruled.relation != "same" and sum(pair.unexplained()) < 1))
+        if plain or answer not in ("repeat", "neither"):
             return ruled
         return Verdict("same", not pair.adds_detail()) if answer == "repeat" else None
 

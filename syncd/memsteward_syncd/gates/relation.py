@@ -106,6 +106,10 @@ class Pair(Difference):
         stored = iter(self.other.order)
         return not all(term in stored for term in particulars) or self.unexplained()[0] > 3
 
+    def differs_in_no_value(self) -> bool:
+        values = any(contrast.kind != "opposite" for contrast in self.contrasts)
+        return not values and not self._other_subject() and self._agree_on("same topic")
+
     def converts_a_figure(self) -> bool:
         """They differ only as "one year" and "12 months" do, which a model takes for a change."""
         ours, theirs = (re.findall(r"\d+", it.text) for it in (self.new, self.old))

@@ -46,4 +46,4 @@ def fetch(host: Host, interrupted: Callable[[], bool]) -> None:
 
 
 def _failure_note(host: Host) -> Path:
-    return host.home.lock("judge-model-failed")
+    return host.home.folder("run") / "judge-model-failed"
