@@ -57,7 +57,23 @@ CREATE TABLE candidates (
     decided_by      TEXT,
     automatic       INTEGER NOT NULL,
     reason          TEXT
-, subject TEXT, observation TEXT);
+, reason_held TEXT AS (CASE
+    WHEN action = 'feedback' THEN verdict
+    WHEN action IN ('merge', 'archive') THEN action
+    WHEN instr(json(findings), '"gate":"injection"') THEN 'injection'
+    WHEN instr(json(findings), '"rule":"risky_advice"') THEN 'risky_advice'
+    WHEN instr(json(findings), '"gate":"personal_data"') THEN 'personal_data'
+    WHEN action = 'revise' THEN 'revise'
+    WHEN json_extract(content, '$.supersedes') IS NOT NULL THEN 'supersedes'
+    WHEN instr(json(findings), '"gate":"conflict"') THEN 'conflict'
+    WHEN instr(json(findings), '"gate":"quality"') THEN 'quality'
+    WHEN instr(json(findings), '"gate":"source"') THEN 'source'
+    WHEN instr(json(findings), '"gate":"duplicate"') THEN 'duplicate'
+    ELSE 'policy' END), urgency INTEGER AS (CASE reason_held
+    WHEN 'wrong' THEN 1 WHEN 'conflict' THEN 2 WHEN 'outdated' THEN 3 WHEN 'supersedes' THEN 4
+    WHEN 'revise' THEN 5 WHEN 'injection' THEN 6 WHEN 'risky_advice' THEN 6
+    WHEN 'personal_data' THEN 7 WHEN 'policy' THEN 8 WHEN 'duplicate' THEN 9 WHEN 'source' THEN 10
+    WHEN 'quality' THEN 11 WHEN 'merge' THEN 12 ELSE 13 END), subject TEXT, observation TEXT);
 
 CREATE INDEX candidates_by_status ON candidates (status, submitted_at);
 
@@ -81,6 +97,16 @@ CREATE INDEX candidates_by_decision ON candidates (decided_at, status, action, a
     WHERE decided_at IS NOT NULL;
 
 CREATE INDEX candidates_by_outcome ON candidates (agent, action, status) WHERE agent IS NOT NULL;
+
+CREATE INDEX candidates_by_urgency
+    ON candidates (status, urgency, submitted_at, id, namespace, agent, via, deferred_until)
+    WHERE status = 'pending';
+
+CREATE INDEX candidates_waiting ON candidates (status, via, namespace, deferred_until)
+    WHERE status = 'pending';
+
+CREATE INDEX candidates_corroborating ON candidates (twin_id)
+    WHERE corroborates AND memory_id IS NULL;
 
 CREATE INDEX candidates_by_subject ON candidates (subject, namespace, decided_at)
     WHERE subject IS NOT NULL;

@@ -80,6 +80,7 @@ def pages(it):
     return {
         "today": "/",
         "review": "/review",
+        "groups": "/review/groups",
         "bulk": "/review/bulk",
         "deferred": "/review/deferred",
         "decided": "/review/decided",
@@ -93,5 +94,8 @@ def pages(it):
         "forget": f"/memories/{it['runbook']}/forget",
         "agents": "/agents",
         "agent": "/agents/claude-code",
+        "reviewers": "/reviewers",
+        "policy": "/policy",
+        "policy-of-one": f"/policy?namespace={WEB}",
         "audit": "/audit",
     }

@@ -39,8 +39,10 @@ def assert_refused(team, http, requests, status, headers=None):
     before = audit.head(team.loop.store)
     responses = [http.request(**request, headers=headers) for request in requests]
     assert {response.status_code for response in responses} == {status}
-    [answer] = {response.text for response in responses}
-    assert not any(word in answer for word in ("staging", "codex", "acme"))
+    # One answer for pages and one for actions, whether or not they exist.
+    answers = {(it.request.method, it.text) for it in responses}
+    assert len(answers) == len(dict(answers))
+    assert not any(word in str(answers) for word in ("staging", "codex", "acme"))
     assert audit.head(team.loop.store) == before
 
 

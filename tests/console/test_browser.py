@@ -14,22 +14,10 @@ from memsteward_syncd.gateway import GatewayServer
 from memsteward_syncd.governance import review
 from memsteward_syncd.store import audit, candidates
 from tests.console import sample
+from tests.console.browsing import click, press
 from tests.support.host import command, daemon
 
 OLD, NEW = (f"The staging database listens on port {port}." for port in (5433, 6543))
-
-expect.set_options(timeout=30_000)
-
-
-def press(page, key):
-    """A key that leads to another page."""
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def click(page, name, role="button"):
-    with page.expect_navigation():
-        page.get_by_role(role, name=name).first.click()
 
 
 def focused(page):
@@ -57,7 +45,8 @@ def test_approve_supersede_and_roll_back(loop, console, tab, scripts):
 
         click(page, "Memories", "link")
         click(page, NEW, "link")
-        click(page, "Roll back")
+        page.get_by_role("button", name="Roll back").click()
+        click(page, "Undo the approval")
         expect(page.get_by_role("status")).to_contain_text("Rolled back")
         assert loop.found(token, "staging database port") == [old]
 

@@ -29,7 +29,7 @@ def bring_in(loop, count, **options):
 
 def test_an_empty_host_explains_each_page(console):
     hints = {
-        "/": "Nothing waits for you",
+        "/": "Connect an agent",
         "/review": "The queue is clear",
         "/review/decided": "No decisions yet",
         "/memories": "memsteward import",
@@ -106,7 +106,9 @@ def test_an_edit_changes_only_what_was_touched(loop, console):
     )
     before, path = memories.get(loop.store, memory).content, f"/memories/{memory}/edit"
     page = console.get(path)
-    fields = {it["name"]: it["value"] for tag, it in page.elements if tag == "input"}
+    fields = {
+        it["name"]: it["value"] for tag, it in page.elements if tag == "input" and "value" in it
+    }
     saved = console.send(page, path, **fields, body=before.body.replace("\n", "\r\n"), kind="rule")
     assert saved.status == 200
     assert memories.get(loop.store, memory).content == before.model_copy(update={"kind": "rule"})

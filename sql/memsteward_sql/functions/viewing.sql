@@ -24,6 +24,7 @@ language sql stable set search_path = '' set timezone = 'UTC' as $$
                'id', m.id, 'title', m.title, 'summary', m.summary, 'source', m.source,
                'namespace', m.namespace, 'kind', m.kind, 'scope', m.scope,
                'sensitivity', m.sensitivity, 'status', m.status, 'summary_only', m.body is null,
+               'valid_from', m.valid_from, 'valid_until', m.valid_until,
                'updated_at', m.updated_at) order by page.updated_at desc, page.key desc), '[]')
     from (
         select m.key, m.updated_at from memsteward.memories m

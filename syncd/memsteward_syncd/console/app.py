@@ -1,7 +1,8 @@
 """Signing in, and the one door through which every page is reached."""
 
+import logging
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -14,7 +15,7 @@ from starlette.types import ASGIApp
 
 from memsteward_syncd.console import rendering
 from memsteward_syncd.console.guard import Guard
-from memsteward_syncd.console.pages import ROUTES, Handler
+from memsteward_syncd.console.pages import REVIEWERS_ROUTES, ROUTES, Handler
 from memsteward_syncd.console.sessions import Notice, Session, Sessions, matches
 from memsteward_syncd.console.settings import ConsoleSettings
 from memsteward_syncd.console.visit import Visit
@@ -34,11 +35,17 @@ def create_app(settings: ConsoleSettings, sessions: Sessions, borrow_host: Borro
         Route("/static/{name}", _static),
         Route(f"{sessions.base}/sign-out", door.sign_out, methods=["POST"]),
         *(
-            Route(sessions.base + path, door.to(handler), methods=[method])
+            Route(
+                sessions.base + path,
+                door.to(handler, for_reviewers=(method, path, handler) in REVIEWERS_ROUTES),
+                methods=[method],
+            )
             for method, path, handler in ROUTES
         ),
     ]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: door.refused})
+    app = Starlette(
+        routes=routes, exception_handlers={HTTPException: door.refused, HostError: _broken}
+    )
     app.router.redirect_slashes = False
     return Guard(app, settings)
 
@@ -68,9 +75,13 @@ class _Door:
         response.delete_cookie(self._sessions.cookie, path=self._sessions.base)
         return response
 
-    def to(self, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    def to(
+        self, handler: Handler, *, for_reviewers: bool
+    ) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             session, form = await self._admit(request)
+            if session.reviewer and not for_reviewers:
+                raise HTTPException(403, "Only the operator can do this.")
             return await run_in_threadpool(self._serve, handler, request, session, form)
 
         return endpoint
@@ -78,7 +89,7 @@ class _Door:
     async def refused(self, request: Request, error: Exception) -> Response:
         """Whoever is not signed in gets one answer, whether or not the page exists."""
         if self._session(request) is None:
-            return rendering.render("signed_out.html", 401)
+            return rendering.render("signed_out.html", 401, acted=request.method == "POST")
         assert isinstance(error, HTTPException)
         home = f"{self._sessions.base}/"
         return rendering.render("refused.html", error.status_code, reason=error.detail, home=home)
@@ -113,7 +124,9 @@ class _Door:
 
 def _answer(handler: Handler, visit: Visit, *, acts: bool) -> Response:
     try:
-        return handler(visit)
+        # An action sees the whole store, and looks up through `visit` what it was asked to act on.
+        with nullcontext() if acts else visit.viewing():
+            return handler(visit)
     except HostError as error:
         if acts:
             visit.tell(Notice(str(error), "bad"))
@@ -121,6 +134,12 @@ def _answer(handler: Handler, visit: Visit, *, acts: bool) -> Response:
         statuses: dict[type, int] = {NotFoundError: 404, UsageError: 400}
         status = statuses.get(type(error), 503)
         return visit.show("problem.html", status, reason=str(error))
+
+
+async def _broken(_: Request, error: Exception) -> Response:
+    """The list of reviewers cannot be read. Whoever asks may be a stranger."""
+    logging.getLogger(__name__).error("%s", error)
+    return rendering.render("refused.html", 503, reason="The host's log has the cause.", home="/")
 
 
 async def _read_form(request: Request) -> QueryParams:

@@ -32,12 +32,18 @@ def form_values(content: Proposal) -> dict[str, str]:
 
 
 def changes(content: Proposal, form: Mapping[str, str]) -> dict[str, Any]:
-    """Only what was touched, so that other fields keep what a form cannot carry."""
-    return {
+    """Only what was touched, so that other fields keep what a form cannot carry.
+
+    A title or summary that was written for the old text would keep the old fact in search.
+    """
+    touched = {
         name: _value(name, typed)
         for name, shown in form_values(content).items()
         if (typed := _with_line_feeds(form.get(name, shown))) != shown
     }
+    if "body" in touched and "keep_labels" not in form:
+        return {name: "" for name in ("title", "summary") if getattr(content, name)} | touched
+    return touched
 
 
 def show_form(
@@ -50,6 +56,7 @@ def show_form(
         422 if error else 200,
         values=values,
         error=str(error or "").split(" Use --accept-findings")[0],
+        labelled=bool(content.title or content.summary),
         may_accept=isinstance(error, FindingsError),
         **context,
     )

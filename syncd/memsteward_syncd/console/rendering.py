@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse
 
 from memsteward.models import Gate, Kind, Layer, Scope, Sensitivity
 from memsteward_syncd.console import markup
-from memsteward_syncd.domain.excerpts import title_of
+from memsteward_syncd.domain.excerpts import summary_of, title_of
 from memsteward_syncd.gates import is_risk
 from memsteward_syncd.home import clock
 
@@ -95,6 +95,7 @@ def _environment() -> Environment:
         when=_when,
         counted=counted,
         title_of=title_of,
+        summary_of=summary_of,
         short_ids=lambda text: _UUID.sub(r"\1", text),
         number="{:,}".format,
         words=lambda name: name.replace("_", " "),

@@ -1,4 +1,4 @@
-"""Who is signed in. All of it lives in memory, so a restart signs everyone out."""
+"""Who is signed in. A restart signs everyone out, and only reviewers' links work again."""
 
 import hmac
 import secrets
@@ -6,6 +6,11 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal
+
+from memsteward_syncd.governance import reviewers
+from memsteward_syncd.governance.reviewers import Reviewer
+from memsteward_syncd.home import Home
+from memsteward_syncd.store.work import WorkEvent
 
 IDLE_SECONDS = 12 * 3600
 _MOST_SESSIONS = 200
@@ -21,14 +26,21 @@ class Notice:
 
 @dataclass
 class Session:
+    # None for the operator.
+    reviewer: Reviewer | None
     id: str = field(default_factory=secrets.token_urlsafe, repr=False)
     csrf: str = field(default_factory=secrets.token_urlsafe, repr=False)
     used_at: float = field(default_factory=time.time)
     # Shown on the next page.
     notices: list[Notice] = field(default_factory=list)
-    new_tokens: dict[str, str] = field(default_factory=dict, repr=False)
-    # For each decision, oldest first, the version that it left each candidate at.
-    decisions: deque[dict[str, int]] = field(default_factory=lambda: deque(maxlen=_UNDO_DEPTH))
+    # Tokens and sign-in links by the path of the page that shows them, once.
+    shown_once: dict[str, str] = field(default_factory=dict, repr=False)
+    # The reason that was typed for a refused decision, by candidate id or "bulk".
+    reasons: dict[str, str] = field(default_factory=dict)
+    # Oldest first: the version that each decision left its candidates at, or the work it released.
+    decisions: deque[dict[str, int] | WorkEvent] = field(
+        default_factory=lambda: deque(maxlen=_UNDO_DEPTH)
+    )
 
 
 class Sessions:
@@ -39,7 +51,8 @@ class Sessions:
     know the path to be sent the cookie. The path alone opens nothing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, home: Home) -> None:
+        self._home = home
         self.key = secrets.token_urlsafe()
         place = secrets.token_hex(8)
         self.base = f"/c/{place}"
@@ -47,17 +60,23 @@ class Sessions:
         self._open: dict[str, Session] = {}
 
     def sign_in(self, key: str) -> Session | None:
-        if not matches(key, self.key):
+        reviewer = None
+        if not matches(key, self.key) and not (reviewer := reviewers.with_key(self._home, key)):
             return None
-        session = Session()
+        session = Session(reviewer)
         self._open[session.id] = session
-        if len(self._open) > _MOST_SESSIONS:
-            self.sign_out(min(self._open.values(), key=lambda other: other.used_at))
+        # Each has their own allowance, so that nobody can sign another out.
+        own = [other for other in self._open.values() if other.reviewer == reviewer]
+        if len(own) > _MOST_SESSIONS:
+            self.sign_out(min(own, key=lambda other: other.used_at))
         return session
 
     def find(self, session_id: str | None) -> Session | None:
         session = self._open.get(session_id or "")
         if session is None or time.time() - session.used_at > IDLE_SECONDS:
+            return None
+        if session.reviewer and session.reviewer not in reviewers.every(self._home):
+            self.sign_out(session)
             return None
         session.used_at = time.time()
         return session

@@ -14,7 +14,7 @@ class ConsoleSettings(Section):
 
     enabled: bool = True
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
-    # 0 takes a free one.
+    # 0 takes a free one, and the same again while it is free.
     port: Annotated[int, Field(ge=0, le=65535)] = 0
     # Where browsers reach it, when that is a name or a proxy.
     url: str | None = None

@@ -1,7 +1,9 @@
 """One signed-in request, as a page's function sees it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
@@ -10,10 +12,14 @@ from starlette.responses import RedirectResponse, Response
 
 from memsteward_syncd.console.rendering import render
 from memsteward_syncd.console.sessions import Notice, Session
+from memsteward_syncd.domain.records import Memory
+from memsteward_syncd.governance.cards import Card, card
+from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, UsageError
 from memsteward_syncd.host import Host
-from memsteward_syncd.store import candidates
+from memsteward_syncd.store import agents, candidates, memories
+from memsteward_syncd.store.work import count_held
 from memsteward_syncd.sync.health import describe
 
 T = TypeVar("T")
@@ -37,6 +43,37 @@ class Visit:
     names: Mapping[str, str]
     query: QueryParams
     form: QueryParams
+
+    @cached_property
+    def steward(self) -> Steward:
+        reviewer, steward = self.session.reviewer, self.host.steward
+        return replace(steward, actor=f"reviewer:{reviewer.name}") if reviewer else steward
+
+    @cached_property
+    def namespaces(self) -> list[str]:
+        reviewer, known = self.session.reviewer, agents.namespaces(self.host.store)
+        return [it.name for it in known if reviewer is None or reviewer.covers(it.name)]
+
+    @cached_property
+    def agents(self) -> list[str]:
+        ours, known = set(self.namespaces), agents.every(self.host.store)
+        return [it.name for it in known if not self.is_limited or ours.intersection(it.grants)]
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.session.reviewer and self.session.reviewer.namespaces)
+
+    def viewing(self) -> AbstractContextManager[None]:
+        """Meanwhile, the store holds only what is in the visitor's namespaces."""
+        return self.host.store.viewing(self.namespaces if self.is_limited else None)
+
+    def memory(self, given: str) -> Memory:
+        with self.viewing():
+            return memories.require(self.host.store, given)
+
+    def card(self, given: str) -> Card:
+        with self.viewing():
+            return card(self.steward, candidates.require(self.host.store, given))
 
     def asked(self, name: str) -> str | None:
         """A query parameter; None when it is missing or blank."""
@@ -62,10 +99,13 @@ class Visit:
 
     def show(self, template: str, /, status: int = 200, **context: Any) -> Response:
         notices, self.session.notices = self.session.notices, []
-        due = candidates.count_due(self.host.store, clock.now())
-        return render(
-            template, status, visit=self, url=self.url, notices=notices, due=due, **context
-        )
+        with self.viewing():
+            due, held = (
+                candidates.count_due(self.host.store, clock.now()),
+                count_held(self.host.store),
+            )
+        context |= {"visit": self, "url": self.url, "operator": self.session.reviewer is None}
+        return render(template, status, notices=notices, due=due, held=held, **context)
 
     def tell(self, notice: Notice) -> None:
         self.session.notices.append(notice)
@@ -80,6 +120,8 @@ class Visit:
             warnings = describe(self.host.flush().stuck)
         except HostError as error:
             warnings = [f"The change is saved, and stays queued for the hub. {error}"]
+        if warnings and self.session.reviewer:
+            warnings = ["The change is saved, and may stay queued for the hub for now."]
         for warning in warnings:
             self.tell(Notice(warning, "warn"))
         return self.go(path)

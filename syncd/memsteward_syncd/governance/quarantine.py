@@ -7,7 +7,7 @@ from memsteward_syncd.governance import decisions, lifecycle, review, revisions
 from memsteward_syncd.governance.agents import revoke
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
-from memsteward_syncd.home.errors import HostError
+from memsteward_syncd.home.errors import HostError, UsageError
 from memsteward_syncd.store import agents, audit, candidates, memories
 from memsteward_syncd.store.agents import Quarantine
 from memsteward_syncd.store.database import Store
@@ -18,6 +18,8 @@ def impose(steward: Steward, name: str, since: datetime | None) -> Quarantine:
     store = steward.store
     with store.transaction():
         agent = agents.require(store, name)
+        if since and since > clock.now():
+            raise UsageError("Since is in the future, so nothing would be withdrawn.")
         if agents.quarantine(store, name):
             raise HostError(
                 f"{name} is in quarantine. Run `memsteward agent release {name}` first."

@@ -1,5 +1,6 @@
 """The gates, applied to what an operator types."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,10 @@ from memsteward_syncd import gates
 from memsteward_syncd.domain.proposal import SOURCE_LIMIT, Proposal
 from memsteward_syncd.governance import revisions
 from memsteward_syncd.home.errors import HostError
+
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 class FindingsError(HostError):
@@ -34,6 +39,6 @@ def edited(content: Proposal, changes: Mapping[str, Any], *, accept_findings: bo
 
 def remark(text: str) -> str:
     """A reviewer's reason, which the proposer's receipt repeats."""
-    if not text.strip() or len(text) > SOURCE_LIMIT or not text.replace("\n", " ").isprintable():
+    if not text.strip() or len(text) > SOURCE_LIMIT or _UNPRINTABLE.search(text):
         raise HostError(f"The reason must be 1 to {SOURCE_LIMIT:,} printable characters.")
     return gates.redact_secrets(text.strip())

@@ -8,7 +8,7 @@ from memsteward_syncd.gates import inspect_text, screens_work
 from memsteward_syncd.governance.erasure import SCRUB_PENDING
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import clock
-from memsteward_syncd.home.errors import HostError, NotFoundError
+from memsteward_syncd.home.errors import HostError, NotFoundError, StaleError
 from memsteward_syncd.store import agents, audit, ids, work
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.store.work import Fields, WorkEvent
@@ -65,6 +65,15 @@ def release(steward: Steward, given_id: str) -> list[WorkEvent]:
                     f"Run `memsteward agent release {event.agent}` first."
                 )
         return [_decide(store, event, "passed", steward.actor, findings=[]) for event in held]
+
+
+def hold_again(steward: Steward, held: WorkEvent) -> None:
+    """Undo the release of a text, given the event as it was before."""
+    with steward.store.transaction():
+        event = work.get(steward.store, held.id)
+        if event is None or (event.screening, event.verdict) != ("passed", held.verdict + 1):
+            raise StaleError(f"Nothing was undone: the {held.type}’s text was changed elsewhere.")
+        _decide(steward.store, event, "held", steward.actor, findings=held.findings)
 
 
 def drop(steward: Steward, given_id: str) -> list[WorkEvent]:

@@ -19,6 +19,7 @@ class Filter:
     agent: str | None = None
     gate: str | None = None
     via: str | None = None
+    rule: str | None = None
     include_deferred: bool = True
 
     @property
@@ -48,6 +49,8 @@ def same_feedback(store: Store, candidate: Candidate) -> Candidate | None: ...
 def proposed_since(store: Store, since: datetime) -> Iterator[Candidate]: ...
 @query
 def reviewed_since(store: Store, since: datetime) -> list[Candidate]: ...
+@query
+def nth_latest(store: Store, number: int, since: datetime) -> str | None: ...
 @query
 def deferred(store: Store, limit: int, offset: int, *, at: datetime) -> list[Candidate]: ...
 @query

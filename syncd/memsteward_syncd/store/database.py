@@ -6,7 +6,7 @@ import re
 import secrets
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, cached_property
 from importlib.resources import files
@@ -31,6 +31,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.view: tuple[str, ...] | None = None
         # SQLite gives the WAL and its index the mode of the main file.
         if not path.exists():
             path.touch(mode=0o600)
@@ -77,6 +78,18 @@ class Store:
             self.connection.commit()
         finally:
             self.connection.rollback()
+
+    @contextmanager
+    def viewing(self, namespaces: Sequence[str] | None) -> Iterator[None]:
+        """Meanwhile, statements that take `:view` know only these namespaces. None is all.
+
+        It is for showing. Whatever decides or syncs must see the whole store.
+        """
+        outer, self.view = self.view, None if namespaces is None else tuple(namespaces)
+        try:
+            yield
+        finally:
+            self.view = outer
 
     def meta(self, key: str) -> str | None:
         rows = self.connection.execute(statements("database")["get_meta"], {"key": key}).fetchall()

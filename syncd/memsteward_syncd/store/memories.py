@@ -31,10 +31,13 @@ class Filter:
     # Each of its words, in any case, somewhere in the text fields.
     text: str | None = None
     subject: str | None = None
+    ids: list[str] | None = None
 
 
 @query
 def get(store: Store, id: str) -> Memory | None: ...
+@query
+def holding(store: Store, term: str, namespace: str | None) -> list[str]: ...
 @query
 def ids_starting(store: Store, prefix: str) -> list[str]: ...
 @query

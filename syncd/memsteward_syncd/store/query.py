@@ -3,7 +3,8 @@
 The module names the file, and the function the statement, less any leading underscore. Arguments
 are the statement's parameters; a record or dataclass stands for its fields. The return type says
 how rows are read: all (`list`), as they come (`Iterator`), by their first column (`dict`), or the
-first one. A write that returns `int` or `bool` gives the number of rows that it changed.
+first one. A write that returns `int` or `bool` gives the number of rows that it changed. Every
+statement is also given `:view`, the namespaces of `Store.viewing`.
 """
 
 import inspect
@@ -37,7 +38,8 @@ def query(declared: Declared) -> Declared:
 
     @wraps(declared)
     def run(store: Store, /, *values: Any, **named: Any) -> Any:
-        parameters = _parameters(defaults | dict(zip(names, values, strict=False)) | named)
+        given = dict(zip(names, values, strict=False)) | named
+        parameters = _parameters({"view": store.view} | defaults | given)
         cursor = store.connection.execute(statements(file)[name], parameters)
         return _result(cursor, signature.return_annotation)
 

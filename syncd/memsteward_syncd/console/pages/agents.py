@@ -25,7 +25,6 @@ def show_list(visit: Visit, error: HostError | None = None) -> Response:
         "agents.html",
         422 if error else 200,
         page=visit.paged(_A_PAGE, lambda limit, offset: summaries[offset : offset + limit]),
-        namespaces=[namespace.name for namespace in stored.namespaces(store)],
         error=error,
     )
 
@@ -35,10 +34,10 @@ def add(visit: Visit) -> Response:
     try:
         if not (namespaces := editing.listed(visit.given("namespaces"))):
             raise UsageError("Name at least one namespace, as tenant/project.")
-        token = agents.add(visit.host.steward, name, namespaces, **_limits(visit))
+        token = agents.add(visit.steward, name, namespaces, **_limits(visit))
     except HostError as error:
         return show_list(visit, error)
-    visit.session.new_tokens[name] = token
+    visit.session.shown_once[f"/agents/{name}"] = token
     return visit.done(f"Added {name}.", f"/agents/{name}")
 
 
@@ -50,10 +49,10 @@ def show_agent(visit: Visit) -> Response:
         "agent.html",
         agent=next(it for it in statistics.agent_summaries(store) if it["name"] == name),
         quarantine=stored.quarantine(store, name),
-        namespaces=[namespace.name for namespace in stored.namespaces(store)],
-        token=visit.session.new_tokens.pop(name, None),
+        token=visit.session.shown_once.pop(f"/agents/{name}", None),
         gateway_url=url,
         anon_key=anon_key,
+        serves_mcp=url != visit.host.hub.settings.project_url,
     )
 
 
@@ -63,7 +62,7 @@ def change(visit: Visit) -> Response:
 
 
 def _carry_out(visit: Visit, name: str, change: str) -> str:
-    steward = visit.host.steward
+    steward = visit.steward
     match change:
         case "update":
             agents.update(steward, name, **_limits(visit))
@@ -76,10 +75,12 @@ def _carry_out(visit: Visit, name: str, change: str) -> str:
             token = agents.rotate(steward, name, reinstate=change == "reinstate")
             if name == LOCAL_AGENT:
                 keep_local_token(visit.host, token)
-            visit.session.new_tokens[name] = token
+            visit.session.shown_once[f"/agents/{name}"] = token
             return f"{name} has a new token. The old one no longer works."
         case "revoke":
             agents.revoke(steward, name)
+            if stored.quarantine(visit.host.store, name):
+                return f"{name} stays revoked when it is released."
             return f"Revoked {name}. Its memories stay."
         case "quarantine":
             since = visit.given("since")
@@ -91,9 +92,12 @@ def _carry_out(visit: Visit, name: str, change: str) -> str:
                 f"withdrawn, {counted(len(done.rejected), 'candidate')} rejected."
             )
         case "release":
-            left = quarantine.release(steward, name)
+            with visit.host.store.transaction():
+                left = quarantine.release(steward, name)
+                # The token is often why it was in quarantine.
+                more = f" {_carry_out(visit, name, 'reinstate')}" if "rotate" in visit.form else ""
             kept = f" Left as they are, having changed since: {', '.join(left)}." if left else ""
-            return f"Released {name}.{kept}"
+            return f"Released {name}.{kept}{more}"
     raise UsageError("That is not a change. Load the page again.")
 
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from memsteward_syncd.console import editing
 from memsteward_syncd.console.visit import Visit, whole_number
 from memsteward_syncd.home.errors import NotFoundError
-from memsteward_syncd.store import agents, audit, candidates, memories
+from memsteward_syncd.store import audit, candidates, memories
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.sync.anchoring import check_chain
 
@@ -19,7 +19,7 @@ _VERIFIED_UNASKED = 10_000
 def show(visit: Visit) -> Response:
     store, since, before = visit.host.store, visit.asked("since"), visit.asked("before")
     chosen = audit.Filter(
-        action=visit.asked("action"),
+        action=(visit.asked("action") or "").lower() or None,
         actor=visit.asked("actor"),
         namespace=visit.asked("namespace"),
         id=_whole_id(store, visit.asked("id")),
@@ -34,8 +34,7 @@ def show(visit: Visit) -> Response:
         events=events[:_A_PAGE],
         has_more=len(events) > _A_PAGE,
         head=head,
-        check=check_chain(store, visit.host.hub) if verify else None,
-        namespaces=[namespace.name for namespace in agents.namespaces(store)],
+        check=check_chain(store, visit.host.hub) if verify and not visit.is_limited else None,
     )
 
 

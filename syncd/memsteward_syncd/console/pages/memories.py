@@ -12,11 +12,12 @@ from memsteward_syncd.console.comparison import condensed_diff
 from memsteward_syncd.console.visit import Visit, whole_number
 from memsteward_syncd.domain.publication import describe_readers
 from memsteward_syncd.domain.records import Memory, Period, Revision
-from memsteward_syncd.governance import erasure, lifecycle
+from memsteward_syncd.governance import lifecycle
 from memsteward_syncd.governance.graph.links import Link, links_of
 from memsteward_syncd.home.errors import HostError, NotFoundError, UsageError
-from memsteward_syncd.operations import statistics, syncing
-from memsteward_syncd.store import agents, candidates, memories, mentions, served
+from memsteward_syncd.operations import statistics
+from memsteward_syncd.operations.searching import search
+from memsteward_syncd.store import candidates, memories, mentions, served
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.text.diff import Piece
 
@@ -48,22 +49,22 @@ def show_list(visit: Visit) -> Response:
     if period not in _PERIODS:
         raise UsageError(f"period must be one of {', '.join(_PERIODS)}.")
     filters: dict[str, Any] = {name: visit.asked(name) for name in _FILTERS}
-    chosen = memories.Filter(period=cast(Period, period), text=text, **filters)
+    chosen = memories.Filter(period=cast(Period, period), **filters)
 
     def fetch(limit: int, offset: int) -> list[Memory]:
-        found = list(memories.find(store, chosen, limit=limit, offset=offset))
-        if text and not found:
-            with suppress(NotFoundError):
-                return [memories.require(store, text)]
-        return found
+        if not text:
+            return list(memories.find(store, chosen, limit=limit, offset=offset))
+        found = search(visit.steward, text, chosen, visit.namespaces)
+        with suppress(NotFoundError):
+            named = memories.require(store, text)
+            found = [named, *(memory for memory in found if memory.id != named.id)]
+        return found[offset : offset + limit]
 
     return visit.show(
         "memories.html",
         page=visit.paged(_A_PAGE, fetch),
         periods=_PERIODS,
         filtered=any(filters.values()),
-        namespaces=[namespace.name for namespace in agents.namespaces(store)],
-        agents=[agent.name for agent in agents.every(store)],
     )
 
 
@@ -91,7 +92,9 @@ def show_memory(visit: Visit) -> Response:
         supersessions=_supersessions(store, memory),
         links=_links(store, memory),
         support=statistics.support(store, memory),
-        readers=served.readers(store, memory.id),
+        readers=[
+            it for it in served.readers(store, memory.id) if it["agent"] in (None, *visit.agents)
+        ],
         waiting=[candidate for candidate in about if candidate.status == "pending"],
     )
 
@@ -100,50 +103,36 @@ def change(visit: Visit) -> Response:
     if (chosen := _CHANGES.get(visit.given("change"))) is None:
         raise UsageError("That is not a change. Load the page again.")
     operation, done = chosen
-    memory = operation(visit.host.steward, visit.names["id"], seen=_seen(visit))
+    memory = operation(visit.steward, visit.memory(visit.names["id"]).id, seen=_seen(visit))
     return visit.done(f"{done}. The memory is {memory.status}.", f"/memories/{memory.id}")
 
 
 def show_edit(visit: Visit) -> Response:
-    memory = memories.require(visit.host.store, visit.names["id"])
+    memory = visit.memory(visit.names["id"])
     return editing.show_form(visit, memory.content, memory=memory, seen=memory.revision)
 
 
 def edit(visit: Visit) -> Response:
-    memory, seen = memories.require(visit.host.store, visit.names["id"]), _seen(visit)
+    memory, seen = visit.memory(visit.names["id"]), _seen(visit)
     try:
         edited = lifecycle.edit(
-            visit.host.steward,
+            visit.steward,
             memory.id,
             editing.changes(memory.content, visit.form),
             seen=seen,
             accept_findings="accept_findings" in visit.form,
         )
     except HostError as error:
-        return editing.show_form(visit, memory.content, error, memory=memory, seen=seen)
+        return editing.show_form(
+            visit,
+            memory.content,
+            error,
+            memory=memory,
+            seen=memory.revision,
+            outrun=seen != memory.revision,
+        )
     outcome = f"Saved as revision {edited.revision}." if edited != memory else "Nothing differed."
     return visit.done(outcome, f"/memories/{memory.id}")
-
-
-def show_forget(visit: Visit) -> Response:
-    store = visit.host.store
-    memory = memories.require(store, visit.names["id"])
-    return visit.show("forget.html", memory=memory, readers=served.readers(store, memory.id))
-
-
-def forget(visit: Visit) -> Response:
-    host = visit.host
-    with host.store.transaction():
-        memory = memories.require(host.store, visit.names["id"])
-        if visit.given("confirmation").strip().lower() != "forget":
-            raise UsageError("Nothing was erased. Type “forget” to confirm.")
-        if memory.revision != _seen(visit):
-            raise UsageError("Nothing was erased: the memory was changed elsewhere.")
-        erasure.erase(host.steward, memory.id)
-    try:
-        return visit.done(f"Forgot memory {memory.id}.", "/memories")
-    finally:
-        syncing.finish_erasure(host)
 
 
 def _seen(visit: Visit) -> int:
@@ -167,7 +156,14 @@ def _links(store: Store, memory: Memory) -> list[Link] | None:
     """None while reading the graph would first have to index a large import."""
     if len(mentions.owed(store, _INDEXED_ON_A_VISIT + 1)) > _INDEXED_ON_A_VISIT:
         return None
-    return [link for link in links_of(store, memory) if link.type != "supersedes"]
+    with store.viewing(None):
+        links = links_of(store, memory)
+
+    def is_in_view(link: Link) -> bool:
+        ends = filter(None, (link.memory_id, link.subject_id, link.object_id))
+        return all(memories.get(store, end) for end in ends)
+
+    return [link for link in links if link.type != "supersedes" and is_in_view(link)]
 
 
 def _supersessions(store: Store, memory: Memory) -> list[tuple[str, Memory]]:

@@ -1,28 +1,23 @@
-"""The queue, and the decisions on it."""
+"""One candidate, and the decisions on it or on many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
-from typing import Any
 
 from starlette.responses import Response
 
 from memsteward_syncd.console import editing
 from memsteward_syncd.console.comparison import comparisons
+from memsteward_syncd.console.pages.queue import MOST_AT_ONCE
 from memsteward_syncd.console.rendering import counted
 from memsteward_syncd.console.sessions import Notice
-from memsteward_syncd.console.visit import Page, Visit, whole_number
+from memsteward_syncd.console.visit import Visit, whole_number
 from memsteward_syncd.domain.proposal import Proposal
 from memsteward_syncd.domain.records import Candidate
 from memsteward_syncd.governance import cards, review
-from memsteward_syncd.governance.ranking import ranked
 from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import HostError, StaleError, UsageError
-from memsteward_syncd.store import agents, candidates, work
 
-_CARDS_A_PAGE = 20
-_ROWS_A_PAGE = 50
-_MOST_AT_ONCE = 500
 _LONGEST_DEFERRAL_DAYS = 365
 _USUAL_REASON = "Rejected in review."
 _DONE = {
@@ -35,37 +30,19 @@ _DONE = {
 }
 
 
-def show_queue(visit: Visit) -> Response:
-    page = _due(visit, _CARDS_A_PAGE)
-    if page.number > 1 and not page.rows:
-        return visit.go(visit.here(page=None))
-    return _show_cards(visit, page, "waiting")
-
-
-def show_deferred(visit: Visit) -> Response:
-    fetch = partial(candidates.deferred, visit.host.store, at=clock.now())
-    return _show_cards(visit, visit.paged(_CARDS_A_PAGE, fetch), "deferred")
-
-
-def show_bulk(visit: Visit) -> Response:
-    return _show_rows(visit, _due(visit, _MOST_AT_ONCE), "bulk")
-
-
-def show_decided(visit: Visit) -> Response:
-    fetch = partial(candidates.decided, visit.host.store)
-    return _show_rows(visit, visit.paged(_ROWS_A_PAGE, fetch), "decided")
-
-
 def show_card(visit: Visit) -> Response:
-    card = _card(visit, visit.names["id"])
-    return visit.show("candidate.html", card=card, compared=comparisons(card))
+    card = visit.card(visit.names["id"])
+    return visit.show("candidate.html", card=card, compared=comparisons(visit, card))
 
 
 def decide(visit: Visit) -> Response:
     decision, _, other = visit.given("decision").partition(":")
-    with visit.host.store.transaction():
-        card = _card(visit, visit.names["id"])
-        decided = _carry_out(visit, card.candidate.id, decision, other, visit.given("seen"))
+    with _keeping_the_reason(visit, visit.names["id"]), visit.host.store.transaction():
+        card = visit.card(visit.names["id"])
+        seen = _whole_seen(visit, card, visit.given("seen"))
+        decided = _carry_out(
+            visit, card.candidate.id, decision, other and visit.memory(other).id, seen
+        )
     return _decided(visit, [decided], f"{_DONE[decision]}: {card.title}")
 
 
@@ -75,73 +52,50 @@ def decide_many(visit: Visit) -> Response:
     if decision not in ("approve", "reject", "defer"):
         raise UsageError("Several candidates can be approved, rejected or deferred.")
     chosen = dict(choice.partition(":")[::2] for choice in visit.form.getlist("chosen"))
-    if not 0 < len(chosen) <= _MOST_AT_ONCE:
-        raise UsageError(f"Select 1 to {_MOST_AT_ONCE} candidates first.")
-    with visit.host.store.transaction():
+    if not 0 < len(chosen) <= MOST_AT_ONCE:
+        raise UsageError(f"Select 1 to {MOST_AT_ONCE} candidates first.")
+    with _keeping_the_reason(visit, "bulk"), visit.host.store.transaction():
+        whole_ids = []
         # Before any is decided, since one decision can change another's card.
         for candidate_id, seen in chosen.items():
-            card = _card(visit, candidate_id)
+            card = visit.card(candidate_id)
             if card.seen != seen:
                 raise StaleError(
                     f"Nothing was decided: “{card.title}” was decided or changed elsewhere."
                 )
-        decided = [_carry_out(visit, candidate_id, decision, "", None) for candidate_id in chosen]
+            whole_ids.append(card.candidate.id)
+        decided = [_carry_out(visit, it, decision, "", None) for it in whole_ids]
     return _decided(visit, decided, f"{_DONE[decision]} {counted(len(decided), 'candidate')}.")
 
 
 def show_edit(visit: Visit) -> Response:
-    card = _card(visit, visit.names["id"])
-    return _edit_form(visit, card, card.seen)
+    return _edit_form(visit, visit.card(visit.names["id"]))
 
 
 def approve_edited(visit: Visit) -> Response:
-    card, seen = _card(visit, visit.names["id"]), visit.given("seen")
+    card, seen = visit.card(visit.names["id"]), visit.given("seen")
     replaced = visit.form.get("replaces")
     try:
         approved = review.approve(
-            visit.host.steward,
+            visit.steward,
             card.candidate.id,
-            supersede=replaced or None,
+            supersede=visit.memory(replaced).id if replaced else None,
             keep_both=replaced == "",
             edits=editing.changes(_proposed(card), visit.form),
             force="force" in visit.form,
             accept_findings="accept_findings" in visit.form,
-            seen=seen,
+            seen=_whole_seen(visit, card, seen),
         )
     except HostError as error:
-        return _edit_form(visit, card, seen, error)
-    title = cards.card(visit.host.steward, approved).title
+        return _edit_form(visit, card, error)
+    title = cards.card(visit.steward, approved).title
     return _decided(visit, [approved], f"Approved as edited: {title}")
-
-
-def undo_last(visit: Visit) -> Response:
-    if not visit.session.decisions:
-        raise UsageError("Nothing is left to undo here. Earlier decisions are under Decided.")
-    return _undo(visit, visit.session.decisions.pop())
-
-
-def undo(visit: Visit) -> Response:
-    return _undo(visit, {visit.names["id"]: whole_number("version", visit.given("version"))})
-
-
-def _undo(visit: Visit, versions: Mapping[str, int]) -> Response:
-    store = visit.host.store
-    with store.transaction():
-        for candidate_id, version in versions.items():
-            if candidates.require(store, candidate_id).version != version:
-                raise StaleError(
-                    f"Nothing was undone: candidate {candidate_id} was changed elsewhere."
-                )
-        reopened = [review.undo(visit.host.steward, it) for it in reversed(list(versions))]
-    waits = counted(len(reopened), "candidate waits", "candidates wait")
-    back = visit.form.get("back", "/review").partition("#")[0]
-    return visit.done(f"Undone: {waits} again.", f"{back}#card-{reopened[-1].id}")
 
 
 def _carry_out(
     visit: Visit, candidate_id: str, decision: str, other: str, seen: str | None
 ) -> Candidate:
-    steward, form = visit.host.steward, visit.form
+    steward, form = visit.steward, visit.form
     match decision:
         case "approve":
             return review.approve(steward, candidate_id, force="force" in form, seen=seen)
@@ -169,9 +123,8 @@ def _decided(visit: Visit, decided: Sequence[Candidate], text: str) -> Response:
     return visit.done(text, onward, undoable=True)
 
 
-def _edit_form(
-    visit: Visit, card: cards.Card, seen: str, error: HostError | None = None
-) -> Response:
+def _edit_form(visit: Visit, card: cards.Card, error: HostError | None = None) -> Response:
+    """It shows the card as it is now, so a form that was refused as stale can be sent again."""
     if card.candidate.status != "pending" and error is None:
         visit.tell(Notice("This candidate was already decided.", "warn"))
         return visit.go(f"/review/{card.candidate.id}")
@@ -181,8 +134,8 @@ def _edit_form(
         _proposed(card),
         error,
         card=card,
-        compared=comparisons(card),
-        seen=seen,
+        compared=comparisons(visit, card),
+        seen=card.seen,
         onward=onward,
     )
 
@@ -193,44 +146,14 @@ def _proposed(card: cards.Card) -> Proposal:
     return card.candidate.content
 
 
-def _card(visit: Visit, candidate_id: str) -> cards.Card:
-    return cards.card(visit.host.steward, candidates.require(visit.host.store, candidate_id))
+def _whole_seen(visit: Visit, card: cards.Card, seen: str) -> str:
+    """A reviewer's card leaves out related memories of other namespaces, and so does its token."""
+    return cards.card(visit.steward, card.candidate).seen if seen == card.seen else seen
 
 
-def _due(visit: Visit, size: int) -> Page[Candidate]:
-    chosen = candidates.Filter(
-        namespace=visit.asked("namespace"),
-        agent=visit.asked("agent"),
-        gate=visit.asked("gate"),
-        via=visit.asked("via"),
-        include_deferred=False,
-    )
-    store = visit.host.store
-    return visit.paged(
-        size, lambda limit, offset: ranked(store, chosen, limit=limit, offset=offset)
-    )
-
-
-def _show_cards(visit: Visit, page: Page[Candidate], tab: str) -> Response:
-    shown = [cards.card(visit.host.steward, candidate) for candidate in page.rows]
-    compared = {card.candidate.id: comparisons(card, brief=True) for card in shown}
-    return visit.show("review.html", cards=shown, compared=compared, **frame(visit, page, tab))
-
-
-def _show_rows(visit: Visit, page: Page[Candidate], tab: str) -> Response:
-    shown = [cards.card(visit.host.steward, candidate) for candidate in page.rows]
-    return visit.show("review_rows.html", cards=shown, **frame(visit, page, tab))
-
-
-def frame(visit: Visit, page: Page[Any], tab: str) -> dict[str, Any]:
-    """What review_frame.html needs."""
-    store = visit.host.store
-    return {
-        "page": page,
-        "tab": tab,
-        "pending": candidates.count_waiting(store),
-        "held": work.count_held(store),
-        "namespaces": [namespace.name for namespace in agents.namespaces(store)],
-        "agents": [agent.name for agent in agents.every(store)],
-        "ways_in": candidates.ways_in(store),
-    }
+@contextmanager
+def _keeping_the_reason(visit: Visit, key: str) -> Iterator[None]:
+    """If the decision is refused, the page offers the reason again."""
+    visit.session.reasons = {key: visit.form.get("reason", "")}
+    yield
+    visit.session.reasons = {}

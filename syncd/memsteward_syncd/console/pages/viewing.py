@@ -1,12 +1,14 @@
 """View as agent: the hub answers under its own policies, and the page only shows the answer."""
 
+from datetime import datetime
 from typing import Any
 
 from starlette.responses import Response
 
 from memsteward_syncd.console.sessions import Notice
 from memsteward_syncd.console.visit import Visit
-from memsteward_syncd.domain.records import ANONYMOUS
+from memsteward_syncd.domain.records import ANONYMOUS, Period
+from memsteward_syncd.home import clock
 from memsteward_syncd.home.errors import EmbeddingError, UsageError
 from memsteward_syncd.store import agents
 
@@ -19,7 +21,7 @@ def show(visit: Visit) -> Response:
 
     def fetch(limit: int, skip: int) -> list[dict[str, Any]]:
         answer.update(visit.host.hub.call("view", _request(visit) | {"limit": limit, "skip": skip}))
-        return list(answer.get("memories", ()))
+        return [row | {"period": _period(row)} for row in answer.get("memories", ())]
 
     page = visit.paged(_A_PAGE, fetch) if name else None
     return visit.show(
@@ -28,7 +30,6 @@ def show(visit: Visit) -> Response:
         whoami=answer.get("caller"),
         refusal=answer.get("refusal"),
         agents=[*(agent.name for agent in agents.every(store)), ANONYMOUS],
-        namespaces=[namespace.name for namespace in agents.namespaces(store)],
     )
 
 
@@ -51,3 +52,12 @@ def _request(visit: Visit) -> dict[str, Any]:
         except EmbeddingError as error:
             visit.tell(Notice(f"Searched by keyword alone. {error}", "warn"))
     return request
+
+
+def _period(row: dict[str, Any]) -> Period:
+    start, end = (
+        row.get(it) and datetime.fromisoformat(row[it]) for it in ("valid_from", "valid_until")
+    )
+    if end and end <= clock.now():
+        return "past"
+    return "future" if start and start > clock.now() else "current"

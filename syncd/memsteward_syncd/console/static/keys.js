@@ -52,6 +52,8 @@ document.addEventListener("keydown", (event) => {
   }
   if (event.ctrlKey || event.metaKey || event.altKey || leaving) return;
   if (key !== "?" && document.querySelector("#help:popover-open")) return;
+  // In an editor, a stray key would leave the page and lose what was typed.
+  if (key !== "?" && document.querySelector("[data-editor]")) return;
   const stop = target.closest("[data-stop]");
   if (key === "j" || key === "k") {
     visit(stops[stop ? stops.indexOf(stop) + (key === "j" ? 1 : -1) : 0]);
@@ -102,4 +104,11 @@ if (document.querySelector("[data-autofocus]")) {
   // After a refusal, focus stays off the other cards: the next key was not meant for them.
   if (named) visit(named);
   else if (!document.querySelector(".notice.bad")) stops[0]?.focus({ preventScroll: true });
+}
+// On a phone, notices are part of the page, so they go where the reader is sent.
+const notices = document.querySelector(".notices:has(.notice)");
+const sentTo = stops.find((stop) => `#${stop.id}` === location.hash);
+if (notices && sentTo && getComputedStyle(notices).position === "static") {
+  sentTo.before(notices);
+  addEventListener("load", () => requestAnimationFrame(() => notices.scrollIntoView()));
 }

@@ -16,9 +16,12 @@ SELECT * FROM audit ORDER BY seq;
 -- name: find
 SELECT * FROM audit
 WHERE seq < :before
-  AND (:action IS NULL OR action = :action OR action GLOB :action || '.*')
-  AND (:actor IS NULL OR actor = :actor OR proposer = :actor)
+  AND (:action IS NULL OR action = :action OR action GLOB :action || '.*'
+       OR action GLOB '*.' || :action)
+  AND (:actor IS NULL OR actor = :actor OR proposer = :actor
+       OR :actor IN (json_extract(detail, '$.agent'), json_extract(detail, '$.reviewer')))
   AND (:namespace IS NULL OR namespace = :namespace)
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
   AND (:id IS NULL OR instr(memory_id, lower(:id)) = 1 OR instr(candidate_id, lower(:id)) = 1)
   AND (:since IS NULL OR at >= :since)
 ORDER BY seq DESC

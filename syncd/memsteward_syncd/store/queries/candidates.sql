@@ -1,8 +1,11 @@
 -- name: get
-SELECT * FROM candidates WHERE id = :id;
+SELECT * FROM candidates WHERE id = :id
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: ids_starting
-SELECT id FROM candidates WHERE id >= :prefix AND id < :prefix || 'g' LIMIT 2;
+SELECT id FROM candidates WHERE id >= :prefix AND id < :prefix || 'g'
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+LIMIT 2;
 
 -- name: save
 INSERT OR REPLACE INTO candidates (
@@ -24,58 +27,56 @@ WHERE status = 'pending'
   AND (:due IS NULL OR deferred_until IS NULL OR deferred_until <= :due)
   AND (:gate IS NULL OR EXISTS (
       SELECT 1 FROM json_each(findings) WHERE json_extract(value, '$.gate') = :gate))
+  AND (:rule IS NULL OR EXISTS (
+      SELECT 1 FROM json_each(findings) WHERE coalesce(json_extract(value, '$.rule'), '') = :rule))
 ORDER BY submitted_at, id
 LIMIT :limit OFFSET :offset;
 
 -- name: ranked
--- First what may be misleading agents now, then what is risky, then the routine, then tidying.
-WITH reasons (reason_held, urgency) AS (
-    VALUES ('wrong', 1), ('conflict', 2), ('outdated', 3), ('supersedes', 4), ('revise', 5),
-           ('injection', 6), ('risky_advice', 6), ('personal_data', 7),
-           ('policy', 8), ('duplicate', 9),
-           ('source', 10), ('quality', 11), ('merge', 12), ('archive', 13)
-), waiting AS (
-    SELECT id, submitted_at, action, verdict,
-           instr(findings, '"risky_advice"') AS is_risky,
-           json_extract(content, '$.supersedes') AS supersedes,
-           (SELECT json_group_array(json_extract(value, '$.gate')) FROM json_each(findings)) AS gates
-    FROM candidates
+-- What other agents have corroborated goes first among its kind. There is little of it, so the
+-- rest is read in the order of its index, and only as far as the page reaches.
+WITH chosen AS NOT MATERIALIZED (
+    SELECT id, urgency, submitted_at FROM candidates
     WHERE status = 'pending'
+      AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
       AND (:namespace IS NULL OR namespace = :namespace)
       AND (:agent IS NULL OR agent = :agent)
       AND (:via IS NULL OR via = :via)
       AND (:due IS NULL OR deferred_until IS NULL OR deferred_until <= :due)
-), explained AS MATERIALIZED (
-    SELECT id, submitted_at, CASE
-        WHEN action = 'feedback' THEN verdict
-        WHEN action IN ('merge', 'archive') THEN action
-        -- A risky text is named as such even when it also conflicts.
-        WHEN instr(gates, '"injection"') THEN 'injection'
-        WHEN is_risky THEN 'risky_advice'
-        WHEN instr(gates, '"personal_data"') THEN 'personal_data'
-        WHEN action = 'revise' THEN 'revise'
-        WHEN supersedes IS NOT NULL THEN 'supersedes'
-        WHEN instr(gates, '"conflict"') THEN 'conflict'
-        WHEN instr(gates, '"quality"') THEN 'quality'
-        WHEN instr(gates, '"source"') THEN 'source'
-        WHEN instr(gates, '"duplicate"') THEN 'duplicate'
-        ELSE 'policy' END AS reason_held
-    FROM waiting
-    WHERE :gate IS NULL OR instr(gates, '"' || :gate || '"')
+      AND (coalesce(:gate, :rule) IS NULL OR EXISTS (
+          SELECT 1 FROM json_each(findings)
+          WHERE coalesce(json_extract(value, '$.gate') = :gate, :gate IS NULL)
+            AND (:rule IS NULL OR coalesce(json_extract(value, '$.rule'), '') = :rule)))
+), backed AS MATERIALIZED (
+    SELECT twin_id AS id, count(*) AS backers FROM candidates
+    WHERE corroborates AND memory_id IS NULL GROUP BY twin_id
+), page AS (
+    SELECT id, urgency, backers, submitted_at FROM backed CROSS JOIN chosen USING (id)
+    UNION ALL
+    SELECT * FROM (
+        SELECT id, urgency, 0, submitted_at FROM chosen WHERE id NOT IN (SELECT id FROM backed)
+        ORDER BY urgency, submitted_at, id
+        LIMIT CASE WHEN :limit < 0 THEN -1 ELSE :limit + :offset END)
+    ORDER BY 2, 3 DESC, 4, 1
+    LIMIT :limit OFFSET :offset
 )
-SELECT id, reason_held
-FROM explained JOIN reasons USING (reason_held)
-ORDER BY urgency,
-         (SELECT count(*) FROM candidates AS repeat
-          WHERE repeat.twin_id = explained.id AND repeat.corroborates) DESC,
-         submitted_at, id
-LIMIT :limit OFFSET :offset;
+SELECT id, c.reason_held FROM page CROSS JOIN candidates AS c USING (id)
+ORDER BY page.urgency, page.backers DESC, page.submitted_at, id;
+
+-- name: nth_latest
+SELECT submitted_at FROM candidates
+WHERE action = 'add' AND via = 'hub' AND submitted_at >= :since
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+ORDER BY submitted_at DESC
+LIMIT 1 OFFSET :number - 1;
 
 -- name: with_text
 SELECT * FROM candidates WHERE text_key = :text_key AND status = :status ORDER BY submitted_at;
 
 -- name: about
-SELECT * FROM candidates WHERE target_id = :id ORDER BY submitted_at;
+SELECT * FROM candidates WHERE target_id = :id
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+ORDER BY submitted_at;
 
 -- name: same_feedback
 -- The first of a kind comes before its repeats, so the scan ends early however many there are.
@@ -118,26 +119,31 @@ UPDATE candidates SET subject = NULL WHERE subject = :subject AND namespace = :n
 -- name: proposed_since
 SELECT * FROM candidates
 WHERE submitted_at >= :since AND action = 'add' AND via = 'hub' AND content IS NOT NULL
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
 ORDER BY submitted_at, id;
 
 -- name: reviewed_since
 SELECT * FROM candidates
 WHERE decided_at >= :since AND action = 'add' AND NOT automatic AND +via = 'hub'
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
 ORDER BY decided_at DESC
 LIMIT 2000;
 
 -- name: count_waiting
 SELECT count(*) FROM candidates
 WHERE status = 'pending' AND (:namespace IS NULL OR namespace = :namespace)
-  AND (:subject IS NULL OR subject = :subject);
+  AND (:subject IS NULL OR subject = :subject)
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: count_due
 SELECT count(*) FROM candidates
-WHERE status = 'pending' AND (deferred_until IS NULL OR deferred_until <= :at);
+WHERE status = 'pending' AND (deferred_until IS NULL OR deferred_until <= :at)
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: deferred
 SELECT * FROM candidates
 WHERE status = 'pending' AND deferred_until > :at
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
 ORDER BY deferred_until, id
 LIMIT :limit OFFSET :offset;
 
@@ -147,6 +153,7 @@ SELECT c.*
 FROM audit AS a CROSS JOIN candidates AS c ON c.id = a.candidate_id
 WHERE a.action IN ('candidate.approved', 'candidate.rejected', 'candidate.folded')
   AND c.status <> 'pending' AND c.verdict IS NOT 'helpful'
+  AND (:view IS NULL OR c.namespace IN (SELECT value FROM json_each(:view)))
   AND NOT EXISTS (
       SELECT 1 FROM audit AS later
       WHERE later.candidate_id = a.candidate_id AND later.seq > a.seq
@@ -158,7 +165,9 @@ LIMIT :limit OFFSET :offset;
 SELECT id FROM candidates WHERE status = 'pending';
 
 -- name: ways_in
-SELECT DISTINCT via FROM candidates WHERE status = 'pending' ORDER BY via;
+SELECT DISTINCT via FROM candidates WHERE status = 'pending'
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+ORDER BY via;
 
 -- name: count_curated
 SELECT count(*) FROM candidates WHERE status = 'pending' AND via = 'curation' AND action = :action;
@@ -176,7 +185,9 @@ WHERE ((twin_id = :id AND corroborates) OR (target_id = :id AND verdict = 'helpf
 LIMIT 1;
 
 -- name: exist
-SELECT 1 FROM candidates LIMIT 1;
+SELECT 1 FROM candidates
+WHERE (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+LIMIT 1;
 
 -- name: remembered
 -- What nobody has looked at comes first. The inner query sorts from an index alone, and its LIMIT
@@ -188,4 +199,5 @@ FROM (SELECT rowid FROM candidates
 CROSS JOIN candidates AS c ON c.rowid = newest.rowid
 CROSS JOIN memories AS m ON m.id = c.id
 WHERE m.status = 'active' AND m.subject IS NULL
+  AND (:view IS NULL OR m.namespace IN (SELECT value FROM json_each(:view)))
 LIMIT :limit;

@@ -12,11 +12,13 @@ GROUP BY gate;
 SELECT (SELECT count(*) FROM candidates
         WHERE status IN ('pending', 'approved', 'rejected', 'duplicate')
           AND submitted_at >= :since AND submitted_at < :until
-          AND verdict IS NOT 'helpful') AS proposed,
+          AND verdict IS NOT 'helpful'
+          AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))) AS proposed,
        count(*) FILTER (WHERE automatic) AS automatic,
        count(*) FILTER (WHERE NOT automatic) AS reviewed
 FROM candidates
-WHERE decided_at >= :since AND decided_at < :until AND verdict IS NOT 'helpful';
+WHERE decided_at >= :since AND decided_at < :until AND verdict IS NOT 'helpful'
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: outcomes
 SELECT count(*) FILTER (WHERE status = 'approved') AS remembered,
@@ -27,11 +29,13 @@ SELECT count(*) FILTER (WHERE status = 'approved') AS remembered,
        )) AS secrets,
        count(*) FILTER (WHERE status = 'duplicate') AS folded,
        (SELECT count(*) FROM memories
-        WHERE updated_at > :since AND updated_at <= :until AND status <> 'active')
+        WHERE updated_at > :since AND updated_at <= :until AND status <> 'active'
+          AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view))))
        + (SELECT count(*) FROM tombstones
-          WHERE forgotten_at > :since AND forgotten_at <= :until) AS withdrawn
+          WHERE :view IS NULL AND forgotten_at > :since AND forgotten_at <= :until) AS withdrawn
 FROM candidates
-WHERE action = 'add' AND decided_at > :since AND decided_at <= :until;
+WHERE action = 'add' AND decided_at > :since AND decided_at <= :until
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: overdue
 SELECT namespace, count(*), max(coalesce(deferred_until, submitted_at)) FROM candidates
@@ -56,3 +60,22 @@ SELECT rule.value, count(*) FROM audit, json_each(audit.detail, '$.rules') AS ru
 WHERE seq > :after AND seq <= :last AND action GLOB 'candidate.*'
   AND (actor = 'policy' OR action = 'candidate.held')
 GROUP BY 1;
+
+-- name: holds
+-- What waits now, and what people decided since then, by the rules that held it.
+SELECT json_extract(finding.value, '$.gate') AS gate,
+       coalesce(json_extract(finding.value, '$.rule'), '') AS rule,
+       min(json_extract(finding.value, '$.message')) AS example,
+       count(DISTINCT c.id) FILTER (WHERE status = 'pending') AS waiting,
+       count(DISTINCT c.id) FILTER (
+           WHERE status = 'pending' AND coalesce(deferred_until, '') <= :at) AS due,
+       count(DISTINCT c.id) FILTER (WHERE status = 'approved') AS approved,
+       count(DISTINCT c.id) FILTER (WHERE status = 'rejected') AS rejected,
+       count(DISTINCT c.id) FILTER (WHERE status = 'duplicate') AS merged
+FROM (SELECT * FROM candidates WHERE status = 'pending'
+      UNION ALL
+      SELECT * FROM candidates WHERE decided_at >= :since AND NOT automatic) AS c,
+     json_each(c.findings) AS finding
+WHERE (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+GROUP BY 1, 2
+ORDER BY waiting DESC, approved + rejected + merged DESC, 1, 2;

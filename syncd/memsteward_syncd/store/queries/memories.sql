@@ -1,10 +1,13 @@
 -- name: get
 SELECT m.id, m.namespace, m.owner, m.created_at, r.*
 FROM memories AS m JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
-WHERE m.id = :id;
+WHERE m.id = :id
+  AND (:view IS NULL OR m.namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: ids_starting
-SELECT id FROM memories WHERE id >= :prefix AND id < :prefix || 'g' LIMIT 2;
+SELECT id FROM memories WHERE id >= :prefix AND id < :prefix || 'g'
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
+LIMIT 2;
 
 -- name: save
 INSERT INTO memories (id, namespace, owner, created_at, revision, updated_at, status, kind, layer,
@@ -33,6 +36,8 @@ FROM memories AS m INDEXED BY memories_by_update
 CROSS JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
 WHERE (:namespace IS NULL OR m.namespace = :namespace)
   AND (:subject IS NULL OR m.subject = :subject)
+  AND (:view IS NULL OR m.namespace IN (SELECT value FROM json_each(:view)))
+  AND (:ids IS NULL OR m.id IN (SELECT value FROM json_each(:ids)))
   AND (:owner IS NULL OR m.owner = :owner)
   AND (:kind IS NULL OR m.kind = :kind)
   AND (:layer IS NULL OR m.layer = :layer)
@@ -51,6 +56,15 @@ WHERE (:namespace IS NULL OR m.namespace = :namespace)
       json_extract(r.content, '$.title', '$.summary', '$.body', '$.source', '$.tags'), :words))
 ORDER BY m.updated_at DESC
 LIMIT :limit OFFSET :offset;
+
+-- name: holding
+-- The term is letters and digits, which LIKE takes as they are.
+SELECT m.id FROM memories AS m
+CROSS JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
+WHERE (:namespace IS NULL OR m.namespace = :namespace)
+  AND (:view IS NULL OR m.namespace IN (SELECT value FROM json_each(:view)))
+  AND (r.content LIKE '%' || :term || '%' OR length(:term) <> length(CAST(:term AS BLOB)))
+  AND mentions(json_extract(r.content, '$.title', '$.summary', '$.body', '$.tags'), :term);
 
 -- name: in_order
 SELECT m.id, m.namespace, m.owner, m.created_at, r.*
@@ -92,6 +106,7 @@ DELETE FROM memories WHERE id = :id;
 
 -- name: expired
 SELECT id FROM memories WHERE status = 'active' AND expires_at <= :before AND subject IS NULL
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
 ORDER BY expires_at DESC;
 
 -- name: unused

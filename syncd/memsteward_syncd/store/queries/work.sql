@@ -1,5 +1,6 @@
 -- name: get
-SELECT * FROM work_events WHERE id = :id;
+SELECT * FROM work_events WHERE id = :id
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: of
 SELECT * FROM work_events WHERE id = :id OR item_id = :id ORDER BY revision;
@@ -14,10 +15,12 @@ LIMIT 2;
 SELECT * FROM work_events
 WHERE fields IS NOT NULL AND (:screening IS NULL OR screening = :screening)
   AND (:namespace IS NULL OR namespace = :namespace)
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)))
 ORDER BY at;
 
 -- name: count_held
-SELECT count(*) FROM work_events WHERE screening = 'held';
+SELECT count(*) FROM work_events WHERE screening = 'held'
+  AND (:view IS NULL OR namespace IN (SELECT value FROM json_each(:view)));
 
 -- name: save
 INSERT INTO work_events (id, item_id, type, namespace, author, to_agent, sensitivity, created_at,
