@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 _BLOCK = re.compile(
+    r"(?:(?>\s*<!--.*?-->)[ \t\r]*\n)*"
     r"\s*(?:(?P<yaml>---)|\+\+\+)[ \t\r]*\n(?P<inside>.*?)"
     r"(?:^[ \t]*(?P<closer>(?(yaml)(?:---|\.\.\.)|\+\+\+))[ \t]*(?=\r?$)|\Z)",
     re.DOTALL | re.MULTILINE,
@@ -21,7 +22,7 @@ class Fenced(NamedTuple):
 
 
 def find_fenced(text: str) -> Fenced | None:
-    """The block that opens the text. One that is never closed runs to the text's end."""
+    """The block that opens the text, below any comments. If never closed, it runs to the end."""
     found = _BLOCK.match(text)
     return found and Fenced(
         bool(found["yaml"]),

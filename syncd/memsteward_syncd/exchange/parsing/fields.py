@@ -104,7 +104,7 @@ def squeeze(name: object) -> str:
 
 
 def field_named(name: str) -> str | None:
-    return _FIELDS.get(squeeze(name), (None,))[0]
+    return _look_up(name)[0] or None
 
 
 def names_a_body(name: str) -> bool:

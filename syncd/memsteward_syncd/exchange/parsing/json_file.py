@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from memsteward_syncd.exchange.parsing.fields import names_a_body, squeeze
+from memsteward_syncd.exchange.parsing.fields import field_named, names_a_body, squeeze
 from memsteward_syncd.exchange.parsing.json_stream import Cursor, Value, json_lines
 from memsteward_syncd.exchange.parsing.text import open_text
 from memsteward_syncd.exchange.records import UnreadableError
@@ -85,7 +85,7 @@ class JsonFile:
 
     def _survey_members(self, cursor: Cursor) -> None:
         for name in islice(cursor.members(), _MEMBER_LIMIT):
-            if cursor.peek() != "[":
+            if cursor.peek() != "[" or field_named(name) == "allowed_agents":
                 value = cursor.value()
                 with suppress(UnreadableError):
                     self.header[name] = None

@@ -10,6 +10,7 @@ from memsteward_syncd.exchange.parsing.database import is_database, open_databas
 from memsteward_syncd.exchange.parsing.dates import DateOrder
 from memsteward_syncd.exchange.parsing.folders import display_name
 from memsteward_syncd.exchange.parsing.json_file import LINE_SUFFIXES, JsonFile
+from memsteward_syncd.exchange.parsing.restrictions import restricted
 from memsteward_syncd.exchange.parsing.text import detect_encoding, open_text, require_decoded
 from memsteward_syncd.exchange.records import Failure, Item, Place, Record, UnreadableError
 
@@ -79,8 +80,14 @@ def attempt(convert: Convert, values: Callable[[], dict[str, Any]], place: Place
 
 def convert_json(given: Input, convert: Convert) -> Iterator[Item]:
     paged = given.json.page_notices()
+    wrapper = given.json.header.items() if given.json.record_lists else ()
+
+    def within_wrapper(values: dict[str, Any], place: Place) -> Item:
+        item = convert(values, place)
+        return restricted(item, wrapper) if isinstance(item, Record) else item
+
     for value in given.json.records():
-        item = attempt(convert, value.parse_object, Place(given.name, value.line))
+        item = attempt(within_wrapper, value.parse_object, Place(given.name, value.line))
         if paged and isinstance(item, Record):
             item = replace(item, notices=item.notices + paged)
         yield item

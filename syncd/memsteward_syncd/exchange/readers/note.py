@@ -23,6 +23,7 @@ from memsteward_syncd.exchange.parsing.fields import (
     state_named,
 )
 from memsteward_syncd.exchange.parsing.front_matter import FrontMatter, find_front_matter
+from memsteward_syncd.exchange.parsing.restrictions import restricted
 from memsteward_syncd.exchange.records import Place, Record, UnreadableError
 from memsteward_syncd.home import clock
 from memsteward_syncd.text.markdown import outside_code, wiki_links
@@ -31,6 +32,11 @@ from memsteward_syncd.text.markdown import outside_code, wiki_links
 _NOT_FROM_FRONT_MATTER = ("body", "id", "namespace")
 # These count even under `metadata`: ignoring one would show the note to more agents, or for longer.
 _LIMITS_ACCESS = ("scope", "sensitivity", "allowed_agents", "private", "expires_at", "valid_until")
+# Front matter below a heading or a banner is text, but its author meant its restrictions.
+_STRAY_MATTER = re.compile(r"^---[ \t]*\n((?:(?!---).+\n)++)(?=---)", re.MULTILINE)
+_RESTRICTION = re.compile(
+    r"(?im)^ *(sensitivity(?=\W+(?:medium|high|restricted)\W*$)|scope(?=\W+private\W*$))\W+(\w+)"
+)
 _TAG = re.compile(r"(?<!\S)#([\w/-]+)")
 _DAY = re.compile(r"((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)")
 _HEADING = re.compile(r"\s*(?:# +(.+)|(.+)\n=+[ \t]*$)", re.MULTILINE)
@@ -74,7 +80,9 @@ def read_note(text: str, name: str, order: DateOrder | None = None) -> Record | 
         }
     try:
         values["tags"] = _tags(values.get("tags"), plain)
-        record = build_record(values, Place(name), order)
+        said = [(entry.name, entry.value) for entry in matter.entries] if matter else []
+        said += _RESTRICTION.findall("".join(_STRAY_MATTER.findall(f"{plain}\n")))
+        record = restricted(build_record(values, Place(name), order), said)
     except UnreadableError as error:
         position = text.find("\x00")
         fallback = text.count("\n", 0, position) + 1 if position >= 0 else 1

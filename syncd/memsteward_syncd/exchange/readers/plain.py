@@ -17,6 +17,7 @@ from memsteward_syncd.exchange.parsing.fields import (
     squeeze,
 )
 from memsteward_syncd.exchange.parsing.json_stream import Value
+from memsteward_syncd.exchange.parsing.restrictions import RESTRICTING, restricted
 from memsteward_syncd.exchange.readers.base import Format, Input, convert_json
 from memsteward_syncd.exchange.records import Item, Place, Record, Skipped, UnreadableError
 
@@ -28,7 +29,8 @@ _DESCRIPTIVE = (
 
 
 def plain_record(given: Input, pairs: Iterable[tuple[str, Any]], place: Place) -> Record:
-    chosen, unused = choose_fields(_with_body(list(_with_metadata(given, list(pairs)))))
+    said = list(_with_metadata(given, list(pairs)))
+    chosen, unused = choose_fields(_with_body(said))
     values = {field: value for field, (_, value) in chosen.items()}
     if "kind" in chosen:
         name, word = chosen["kind"]
@@ -37,7 +39,13 @@ def plain_record(given: Input, pairs: Iterable[tuple[str, Any]], place: Place) -
         if values["kind"] is None:
             unused.append(name)
     record = build_record({"source": given.name} | values, place, given.date_order)
-    notices = tuple(f"The field {name[:40]} was not imported." for name in unused)
+    repeated = [(name.removeprefix("metadata."), value) for name, value in said if name in unused]
+    record = restricted(record, repeated)
+    notices = tuple(
+        f"The field {name[:40]} was not imported."
+        for name in unused
+        if field_named(name.removeprefix("metadata.")) not in RESTRICTING
+    )
     return replace(record, notices=record.notices + notices)
 
 
