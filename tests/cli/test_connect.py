@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -17,6 +18,7 @@ from tests.support.gateway import ANON_KEY, SECRET_KEY, legacy_key, serve_servic
 from tests.support.host import command, daemon, eventually
 from tests.support.hub import HubDriver
 from tests.support.pgbouncer import pooled
+from tests.support.postgres import start_postgres
 
 LONG = "Releases go out on Tuesday after the checks. " * 40 + "The canary region is Oslo."
 
@@ -118,6 +120,17 @@ def test_a_hub_that_cannot_be_used_changes_nothing(cli, host, postgres, empty_da
             assert cause in error
             assert "zebra-41" not in error
     assert host.home.credentials.read_text() == before
+
+
+def test_an_owner_who_cannot_make_the_gateways_login_is_told_the_grant(cli, host):
+    before = HubSettings.load(host.home)
+    with start_postgres() as server:
+        url = server.empty_database().url
+        server.administer("revoke admin option for anon from postgres cascade")
+        (remedy,) = re.findall(r"run: (.*;)", cli("connect", url, exits=1)["error"])
+        assert HubSettings.load(host.home) == before
+        server.administer(remedy)
+        cli("connect", url)
 
 
 def test_another_hosts_hub_is_never_written(cli, host, other):

@@ -1,5 +1,7 @@
 """What the API roles are refused. Objects come from the catalog, so new ones are covered too."""
 
+from urllib.parse import urlsplit
+
 import psycopg
 import pytest
 
@@ -137,6 +139,18 @@ def test_a_callers_temporary_types_do_not_reach_definer_functions(hub, token):
         headers = f'{{"x-memsteward-token": "{token}"}}'
         connection.execute("select set_config('request.headers', %s, false)", [headers])
         assert connection.execute("select (memsteward.caller()).name").fetchone() == ("ana",)
+
+
+def test_the_gateways_login_keeps_its_verifier(hub):
+    """Supavisor caches it, and blocks a client whose salt keeps changing."""
+    verifiers = set()
+    for _ in range(2):
+        role = urlsplit(ensure_gateway_login(hub.database.url, "steady")).username
+        with psycopg.connect(hub.database.admin_url) as admin:
+            verifiers.update(
+                admin.execute("select rolpassword from pg_authid where rolname = %s", [role])
+            )
+    assert len(verifiers) == 1
 
 
 def test_the_gateways_login_can_become_anon_and_nothing_else(hub):

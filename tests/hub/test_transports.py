@@ -151,6 +151,21 @@ def test_a_closed_port_is_one_line_without_the_secret():
             assert SECRET_KEY not in told
 
 
+@pytest.mark.parametrize("words", ["Tenant or user not found", "tenant/user me.abc not found"])
+def test_a_pooler_that_knows_no_such_project_refuses_the_login(words):
+    fields = f"SFATAL\0CXX000\0M{words}\0\0".encode()
+    with socket.create_server(("127.0.0.1", 0)) as pooler, ThreadPoolExecutor() as thread:
+
+        def turn_away():
+            with pooler.accept()[0] as caller:
+                caller.recv(1000)
+                caller.sendall(b"E" + (len(fields) + 4).to_bytes(4) + fields)
+
+        thread.submit(turn_away)
+        url = f"postgresql://me.abc@127.0.0.1:{pooler.getsockname()[1]}/db?sslmode=disable"
+        assert words in failure_of(lambda: PostgresTransport(url).call("echo", {}), HubRefusedError)
+
+
 def test_a_wrong_password_is_a_refusal(hub):
     transport = PostgresTransport(hub.url.replace(hub.server.password, "zebra-41"))
     told = failure_of(lambda: transport.call("echo", {}), HubRefusedError)

@@ -15,7 +15,9 @@ from memsteward_syncd.domain.proposal import SENSITIVITIES
 from memsteward_syncd.domain.publication import PublishSettings
 from memsteward_syncd.home import Home, clock, presence, write_private
 from memsteward_syncd.home.errors import FencedError, HostError
+from memsteward_syncd.home.local import LocalSecrets
 from memsteward_syncd.host import Host
+from memsteward_syncd.hub import schema
 from memsteward_syncd.hub.connection import HubConnection, HubSettings
 from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.hub.transports.database_url import parse_database_url
@@ -175,6 +177,10 @@ def _check(new: Host, force: bool) -> str:
             raise FencedError(f"{error} Before that, connect again with --force.") from None
         settings.save(new.home)
         raise FencedError(f"The connection is stored, but not in use. {error}") from None
+    if settings.database_url and not force:
+        schema.ensure_gateway_login(
+            settings.database_url, LocalSecrets.ensure(new.home).gateway_password
+        )
     if settings.project_url and settings.anon_key:
         from memsteward_syncd.gateway.project import ProjectBackend
 
