@@ -16,10 +16,12 @@ RESTRICTING = ("allowed_agents", "scope", "private", "sensitivity")
 
 def restricted(record: Record, pairs: Pairs) -> Record:
     """Nothing among `pairs`, or under their `metadata`, widens the record. Its key stays."""
-    own = record.proposal
+    if (own := record.proposal) is None:
+        return record
     # The agents first, while it still shows whether the record itself named its readers.
     for field, value in sorted(_restrictions(pairs), key=lambda it: RESTRICTING.index(it[0])):
         said = build_record({"body": "x", "source": "x", field: value}, record.place).proposal
+        assert said
         change: dict[str, Any] = {}
         if field == "sensitivity":
             change[field] = max(own.sensitivity, said.sensitivity, key=SENSITIVITIES.index)
