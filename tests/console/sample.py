@@ -92,6 +92,7 @@ def pages(it):
         "memory": f"/memories/{it['runbook']}",
         "memory-edit": f"/memories/{it['runbook']}/edit",
         "forget": f"/memories/{it['runbook']}/forget",
+        "subject": f"/subject?namespace={WEB}&subject=user-7f3a91",
         "agents": "/agents",
         "agent": "/agents/claude-code",
         "reviewers": "/reviewers",

@@ -130,6 +130,7 @@ def test_no_action_reaches_another_namespace_or_the_operators_pages(team):
                 conflict,
                 {"decision": "approve", "seen": seen, "chosen": f"{conflict}:{seen}"},
             ),
+            "/subject": ("", {"namespace": sample.WEB, "subject": "one", "format": "csv"}),
             "/memories": (team.it["port"], {"change": "archive", "seen": 1, "body": "Changed."}),
         }
         for path in [path for method, path, _ in REVIEWERS_ROUTES if method == "POST"]:

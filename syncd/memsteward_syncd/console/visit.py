@@ -76,8 +76,9 @@ class Visit:
             return card(self.steward, candidates.require(self.host.store, given))
 
     def asked(self, name: str) -> str | None:
-        """A query parameter; None when it is missing or blank."""
-        return self.query.get(name, "").strip() or None
+        """A query parameter; None when it is missing or blank. A subject keeps its spaces."""
+        given = self.query.get(name, "")
+        return (given.strip() and (given if name == "subject" else given.strip())) or None
 
     def given(self, name: str) -> str:
         if name not in self.form:

@@ -72,6 +72,11 @@ Tag = Annotated[str, Field(min_length=1, max_length=TAG_LIMIT), _STORABLE]
 Subject = Annotated[str, Field(max_length=SUBJECT_LIMIT), _STORABLE, AfterValidator(_subject)]
 
 
+def space_of(namespace: str, subject: str | None) -> str:
+    """Texts repeat or contradict each other only within one space."""
+    return f"{namespace}\n{subject}" if subject else namespace
+
+
 class Proposal(BaseModel):
     """The arguments of `memory_propose`, less the namespace and the idempotency key."""
 
@@ -133,8 +138,7 @@ class Proposal(BaseModel):
         return self
 
     def space(self, namespace: str) -> str:
-        """Texts repeat or contradict each other only within one space."""
-        return f"{namespace}\n{self.subject}" if self.subject else namespace
+        return space_of(namespace, self.subject)
 
     def audience(self, owner: str | None) -> tuple[object, ...]:
         """Equal for memories that the same readers get, until the same time."""

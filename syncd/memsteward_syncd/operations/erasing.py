@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsteward_syncd.governance import erasure
+from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home import Home, scratch
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
@@ -23,12 +24,16 @@ def forget_subject(
     host: Host, namespace: str, subject: str, publish: Callable[[Host], object]
 ) -> int:
     """Returns how many memories the subject had."""
-    # What waits in the inbox is theirs too. If the hub is away, `publish` says so.
-    with suppress(HostError):
-        syncing.exchange(host, True, lambda: False)
-    erased = erasure.erase_subject(host.steward, namespace, subject)
+    erased = pull_and_erase_subject(host, host.steward, namespace, subject)
     _finish(host, publish)
     return erased
+
+
+def pull_and_erase_subject(host: Host, steward: Steward, namespace: str, subject: str) -> int:
+    # What waits in the inbox is theirs too. If the hub is away, publishing says so.
+    with suppress(HostError):
+        syncing.exchange(host, True, lambda: False)
+    return erasure.erase_subject(steward, namespace, subject)
 
 
 def _finish(host: Host, publish: Callable[[Host], object]) -> None:

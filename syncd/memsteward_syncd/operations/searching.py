@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from os.path import commonprefix
 
+from memsteward_syncd.domain.proposal import space_of
 from memsteward_syncd.domain.records import Memory
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.home.errors import EmbeddingError
@@ -30,7 +31,7 @@ def search(
 ) -> list[Memory]:
     """By the share of the query's words that a memory holds, rare ones first, and by meaning."""
     store = steward.store
-    shares = _shares(store, query, chosen.namespace)
+    shares = _shares(store, query, chosen)
     verbatim = memories.find(store, replace(chosen, text=query), limit=MOST_RESULTS)
     shares |= {memory.id: 1.1 for memory in verbatim}
     similarities: dict[str, float] = {}
@@ -38,7 +39,8 @@ def search(
         embedder = steward.embedder()
         vector, model = embedder.embed_query(query), embedder.model
         for namespace in [chosen.namespace] if chosen.namespace else namespaces[:_MOST_NAMESPACES]:
-            nearest = store.neighbours.nearest(namespace, query, vector, model, _NEAREST)
+            space = space_of(namespace, chosen.subject)
+            nearest = store.neighbours.nearest(space, query, vector, model, _NEAREST)
             similarities |= {it: near for it, near in nearest if near and near > 0}
     scores = {
         it: shares.get(it, 0) + 2 * similarities.get(it, 0)
@@ -50,7 +52,7 @@ def search(
     return sorted(found, key=lambda memory: -scores[memory.id])[:MOST_RESULTS]
 
 
-def _shares(store: Store, query: str, namespace: str | None) -> dict[str, float]:
+def _shares(store: Store, query: str, chosen: memories.Filter) -> dict[str, float]:
     empty = _ASKING.union(word_lists("grammar")["classes"]["functions"].split())
     words = [
         word for word in _WORD.findall(query.casefold()[:_QUERY_CHARACTERS]) if word not in empty
@@ -58,7 +60,7 @@ def _shares(store: Store, query: str, namespace: str | None) -> dict[str, float]
     # What a word and its stem have in common is in the text whichever form it has.
     stems = [commonprefix([it, stem(it)]) for it in words if len(it.encode()) > 1]  # noqa: RUF071
     terms = list(dict.fromkeys(stems))[:_MOST_TERMS]
-    holders = [memories.holding(store, term, namespace) for term in terms]
+    holders = [memories.holding(store, term, chosen.namespace, chosen.subject) for term in terms]
     most = max(map(len, holders), default=0)
     weights = [1 + math.log(1 + most / len(ids)) / 2 if ids else 1 for ids in holders]
     shares: dict[str, float] = {}

@@ -20,6 +20,7 @@ class Filter:
     gate: str | None = None
     via: str | None = None
     rule: str | None = None
+    subject: str | None = None
     include_deferred: bool = True
 
     @property
@@ -65,6 +66,8 @@ def approved_for_subject(store: Store, namespace: str, subject: str, since: date
 def of_subject(store: Store, namespace: str, subject: str) -> list[Candidate]: ...
 @query
 def subjects(store: Store) -> list[tuple[str, str]]: ...
+@query
+def namespaces_of(store: Store, subject: str) -> list[str]: ...
 @query
 def unlink(store: Store, namespace: str, subject: str) -> None: ...
 @query

@@ -11,6 +11,7 @@ from memsteward_syncd.cli import edits
 from memsteward_syncd.cli.operating import (
     IdArgument,
     NamespaceFilter,
+    SubjectFilter,
     changing,
     confirm,
     moment,
@@ -56,7 +57,7 @@ def go_through(
         if namespace or agent or gate or via or deferred or as_json:
             raise UsageError(f"Put the options after `{command}`.")
     elif as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
-        list_waiting(namespace, agent, gate, via, as_json)
+        list_waiting(namespace, agent, gate, via, as_json=as_json)
     else:
         from memsteward_syncd.cli.reviewing.session import Session
 
@@ -70,20 +71,23 @@ def list_waiting(
     agent: AgentFilter = None,
     gate: GateFilter = None,
     via: ViaFilter = None,
+    subject: SubjectFilter = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the waiting candidates, oldest first, with what holds each."""
     from memsteward_syncd.governance.cards import card
     from memsteward_syncd.store import candidates
 
+    chosen = replace(_filter(namespace, agent, gate, via), subject=subject)
     with open_host() as host:
-        waiting = candidates.waiting(host.store, _filter(namespace, agent, gate, via))
+        waiting = candidates.waiting(host.store, chosen)
         cards = [card(host.steward, candidate).as_json() for candidate in waiting]
 
     def render() -> None:
         for it in cards:
             deferred = "  (deferred)" if it["deferred"] else ""
-            say(f"{it['id']}  {it['namespace']}  {it['agent'] or it['via']}{deferred}")
+            whose = f"  for {it['subject']}" if it.get("subject") else ""
+            say(f"{it['id']}  {it['namespace']}  {it['agent'] or it['via']}{whose}{deferred}")
             say(f"  {' '.join(it['title'].split())}")
             for line in dict.fromkeys(map(_finding_line, it["findings"])):
                 say(line)

@@ -31,6 +31,7 @@ def show(console: Console, shown: Card, others: list[Memory | Candidate], *, who
             console.print(Text(f"{len(lines) - _SHOWN_LINES} more lines: v shows all", "yellow"))
 
     origin = f"{candidate.namespace}, from {candidate.proposer}"
+    origin += f", for {candidate.subject}" if candidate.subject else ""
     console.print(Text(f"{origin}, {local_time(candidate.submitted_at)}", "dim"))
     if content:
         if content.title:

@@ -14,6 +14,7 @@ from memsteward_syncd.console.pages import (
     queue,
     review,
     reviewers,
+    subjects,
     today,
     undoing,
     viewing,
@@ -62,6 +63,9 @@ REVIEWERS_ROUTES: Routes = [
     ("POST", "/memories/{id}/edit", memories.edit),
     ("GET", "/memories/{id}/forget", forgetting.show),
     ("POST", "/memories/{id}/forget", forgetting.forget),
+    ("GET", "/subject", subjects.show),
+    ("POST", "/subject/export", subjects.export),
+    ("POST", "/subject/forget", subjects.forget),
     ("GET", "/policy", policy.show),
     ("GET", "/audit", audit.show),
 ]

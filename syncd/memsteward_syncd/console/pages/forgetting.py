@@ -27,8 +27,7 @@ def forget(visit: Visit) -> Response:
     host = visit.host
     with host.store.transaction():
         item = _item(visit)
-        if visit.given("confirmation").strip().lower() != "forget":
-            raise UsageError("Nothing was erased. Type “forget” to confirm.")
+        require_confirmation(visit)
         if _version(item) != whole_number("seen", visit.given("seen")):
             raise UsageError(f"Nothing was erased: the {_noun(item)} was changed elsewhere.")
         with visit.viewing():
@@ -37,6 +36,11 @@ def forget(visit: Visit) -> Response:
     more = f" and {len(also):,} more" if also else ""
     onward = "/memories" if isinstance(item, Memory) else "/review/decided"
     return erased(visit, f"Forgot {_noun(item)} {item.id}{more}.", onward)
+
+
+def require_confirmation(visit: Visit) -> None:
+    if visit.given("confirmation").strip().lower() != "forget":
+        raise UsageError("Nothing was erased. Type “forget” to confirm.")
 
 
 def erased(visit: Visit, told: str, onward: str) -> Response:

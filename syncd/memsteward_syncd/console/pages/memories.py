@@ -24,7 +24,7 @@ from memsteward_syncd.text.diff import Piece
 _A_PAGE = 25
 _REVISIONS_A_PAGE = 20
 _INDEXED_ON_A_VISIT = 500
-_FILTERS = ("namespace", "owner", "kind", "scope", "sensitivity", "tag")
+_FILTERS = ("namespace", "owner", "kind", "scope", "sensitivity", "tag", "subject")
 _PERIODS = (*get_args(Period), "all")
 _CHANGES: dict[str, tuple[Callable[..., Memory], str]] = {
     "rollback": (lifecycle.rollback, "Rolled back"),
@@ -65,6 +65,7 @@ def show_list(visit: Visit) -> Response:
         page=visit.paged(_A_PAGE, fetch),
         periods=_PERIODS,
         filtered=any(filters.values()),
+        subject_in=candidates.namespaces_of(store, chosen.subject) if chosen.subject else [],
     )
 
 

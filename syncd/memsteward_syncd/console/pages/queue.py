@@ -17,7 +17,7 @@ MOST_AT_ONCE = 500
 _CARDS_A_PAGE = 20
 _ROWS_A_PAGE = 50
 _COMPARED = 1_000
-_FILTERS = ("namespace", "agent", "gate", "rule", "via")
+_FILTERS = ("namespace", "agent", "gate", "rule", "via", "subject")
 
 
 def show_waiting(visit: Visit) -> Response:

@@ -69,7 +69,7 @@ document.addEventListener("keydown", (event) => {
 
 // A second submission would only be told that the card is already decided.
 document.addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
+  if (event.target.method !== "post" || event.target.matches("[data-download]")) return;
   if (leaving) event.preventDefault();
   leaving = true;
   setTimeout(() => (leaving = false), 10000);

@@ -24,6 +24,7 @@ WHERE status = 'pending'
   AND (:namespace IS NULL OR namespace = :namespace)
   AND (:agent IS NULL OR agent = :agent)
   AND (:via IS NULL OR via = :via)
+  AND (:subject IS NULL OR subject = :subject)
   AND (:due IS NULL OR deferred_until IS NULL OR deferred_until <= :due)
   AND (:gate IS NULL OR EXISTS (
       SELECT 1 FROM json_each(findings) WHERE json_extract(value, '$.gate') = :gate))
@@ -42,6 +43,7 @@ WITH chosen AS NOT MATERIALIZED (
       AND (:namespace IS NULL OR namespace = :namespace)
       AND (:agent IS NULL OR agent = :agent)
       AND (:via IS NULL OR via = :via)
+      AND (:subject IS NULL OR subject = :subject)
       AND (:due IS NULL OR deferred_until IS NULL OR deferred_until <= :due)
       AND (coalesce(:gate, :rule) IS NULL OR EXISTS (
           SELECT 1 FROM json_each(findings)
@@ -112,6 +114,12 @@ SELECT * FROM candidates WHERE subject = :subject AND namespace = :namespace;
 SELECT namespace, subject FROM candidates WHERE subject IS NOT NULL
 UNION SELECT namespace, subject FROM memories WHERE subject IS NOT NULL
 UNION SELECT namespace, subject FROM requests WHERE subject IS NOT NULL;
+
+-- name: namespaces_of
+SELECT namespace FROM (
+    SELECT namespace FROM candidates WHERE subject = :subject
+    UNION SELECT namespace FROM memories WHERE subject = :subject)
+WHERE :view IS NULL OR namespace IN (SELECT value FROM json_each(:view));
 
 -- name: unlink
 UPDATE candidates SET subject = NULL WHERE subject = :subject AND namespace = :namespace;

@@ -62,6 +62,7 @@ LIMIT :limit OFFSET :offset;
 SELECT m.id FROM memories AS m
 CROSS JOIN revisions AS r ON r.memory_id = m.id AND r.revision = m.revision
 WHERE (:namespace IS NULL OR m.namespace = :namespace)
+  AND (:subject IS NULL OR m.subject = :subject)
   AND (:view IS NULL OR m.namespace IN (SELECT value FROM json_each(:view)))
   AND (r.content LIKE '%' || :term || '%' OR length(:term) <> length(CAST(:term AS BLOB)))
   AND mentions(json_extract(r.content, '$.title', '$.summary', '$.body', '$.tags'), :term);
