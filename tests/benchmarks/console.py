@@ -72,6 +72,8 @@ def subjects(operator, memory, memories, waiting):
         "Review, first page": "/review",
         "Review, last page": f"/review?page={waiting // 20}",
         "Review, bulk list": "/review/bulk",
+        "Review, groups": "/review/groups",
+        "Policy": "/policy",
         "Review, decided": "/review/decided",
         "Memories, first page": "/memories",
         "Memories, last page": f"/memories?page={memories // 25}",

@@ -16,6 +16,21 @@ When checkout latency passes 800 ms, look at the payment worker's queue first.
 1. Compare the queue depth with the last hour.
 2. If it grows, add two workers.
 3. If it does not, roll back the last deploy."""
+# The pages that an empty install has too.
+LISTS = {
+    "today": "/",
+    "review": "/review",
+    "groups": "/review/groups",
+    "bulk": "/review/bulk",
+    "deferred": "/review/deferred",
+    "decided": "/review/decided",
+    "held": "/review/held",
+    "memories": "/memories?period=all",
+    "agents": "/agents",
+    "reviewers": "/reviewers",
+    "policy": "/policy",
+    "audit": "/audit",
+}
 
 
 def fill(loop):
@@ -77,26 +92,14 @@ def _waiting(loop, claude, codex, support, outdated):
 
 def pages(it):
     """Every page, by a name that suits a file."""
-    return {
-        "today": "/",
-        "review": "/review",
-        "groups": "/review/groups",
-        "bulk": "/review/bulk",
-        "deferred": "/review/deferred",
-        "decided": "/review/decided",
-        "held": "/review/held",
+    return LISTS | {
         "candidate": f"/review/{it['port']}",
         "candidate-edit": f"/review/{it['conflict']}/edit",
-        "memories": "/memories?period=all",
         "as-agent": "/memories/as-agent?agent=codex",
         "memory": f"/memories/{it['runbook']}",
         "memory-edit": f"/memories/{it['runbook']}/edit",
         "forget": f"/memories/{it['runbook']}/forget",
         "subject": f"/subject?namespace={WEB}&subject=user-7f3a91",
-        "agents": "/agents",
         "agent": "/agents/claude-code",
-        "reviewers": "/reviewers",
-        "policy": "/policy",
         "policy-of-one": f"/policy?namespace={WEB}",
-        "audit": "/audit",
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.console.sample import pages
+from tests.console.sample import LISTS, pages
 
 SIZES = {"desktop": {"width": 1200, "height": 760}, "phone": {"width": 360, "height": 740}}
 UNLABELLED = """[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]
@@ -21,19 +21,22 @@ UNLABELLED = """[...document.querySelectorAll('input:not([type=hidden]), select,
         pytest.param("desktop", "dark", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.parametrize("state", ["full", pytest.param("empty", marks=pytest.mark.slow)])
 def test_every_page_fits_labels_its_fields_and_loads_nothing_from_elsewhere(
-    team, tab, size, scheme
+    request, team, tab, size, scheme, state
 ):
-    requested = []
-    with tab(team.console.link, viewport=SIZES[size], color_scheme=scheme) as page:
+    console, paths, requested = team.console, pages(team.it), []
+    if state == "empty":
+        console, paths = request.getfixturevalue("console"), LISTS
+    with tab(console.link, viewport=SIZES[size], color_scheme=scheme) as page:
         page.on("request", lambda request: requested.append(request.url))
-        for name, path in pages(team.it).items():
-            assert page.goto(team.console.base + path).status == 200, name
+        for name, path in paths.items():
+            assert page.goto(console.base + path).status == 200, name
             if folder := os.environ.get("CONSOLE_SCREENSHOTS"):
-                page.screenshot(path=Path(folder, f"{name}-{size}-{scheme}.png"), full_page=True)
-            assert page.evaluate("document.documentElement.scrollWidth") <= SIZES[size]["width"], (
-                name
-            )
+                picture = Path(folder, f"{state}-{size}-{scheme}-{name}.png")
+                page.screenshot(path=picture, full_page=True)
+            width = page.evaluate("document.documentElement.scrollWidth")
+            assert width <= SIZES[size]["width"], name
             assert page.evaluate(UNLABELLED) == [], name
-    origin = team.console.link.partition("/sign-in")[0]
+    origin = console.link.partition("/sign-in")[0]
     assert all(url.startswith((f"{origin}/", "data:")) for url in requested)
