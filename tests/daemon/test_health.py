@@ -70,7 +70,10 @@ def assert_all_say(up, cli, check=None, cause=None):
 
 def test_all_agree_on_each_fault_and_on_its_end(loop, up, cli, monkeypatch):
     assert_all_say(up, cli)
-    for text, cause in (("[gateway]\nprot = 1", "prot"), ("[publishing]", "mean [publish]")):
+    for text, cause in (
+        ("[gateway]\nprot = 1", "takes host, port"),
+        ("[publishing]", "mean [publish]"),
+    ):
         configure(loop, text)
         assert_all_say(up, cli, "settings", cause)
     configure(loop)

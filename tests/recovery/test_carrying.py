@@ -106,6 +106,14 @@ def test_a_restore_undoes_no_taking(loop, cli, loss, rewind):
     assert loop.found(tokens["rogue"], "MkDocs")
 
 
+def test_a_restore_says_when_it_keeps_another_policy(loop, cli):
+    cli("policy", "use", "review-all", "--namespace", NAMESPACE)
+    path = cli("backup")["path"]
+    assert cli("restore", path)["warnings"] == []
+    cli("policy", "use", "team", "--namespace", NAMESPACE)
+    assert "policy.toml is kept" in cli("restore", path)["warnings"][0]
+
+
 def test_with_no_witness_left_restore_says_so(loop, cli):
     loop.remember(loop.agent("builder"), BUILDS)
     path = cli("backup")["path"]

@@ -117,7 +117,8 @@ class _State(Collector):
         yield _gauge("review_backlog", "Candidates that wait for review.", waiting, "namespace")
         yield _gauge("review_backlog_age_seconds", "The oldest one's wait.", ages, "namespace")
         yield _gauge("held_work", "Handoffs and task texts held.", work.count_held(store))
-        current = {name: periods["current"] for name, periods in memories.totals(store).items()}
+        totals = memories.totals(store)
+        current = dict.fromkeys(names, 0) | {name: it["current"] for name, it in totals.items()}
         yield _gauge("memories", "Current memories.", current, "namespace")
 
     def _sync(self, *, hub_answers: bool) -> Iterator[Metric]:

@@ -26,7 +26,9 @@ class Section(BaseModel):
         try:
             return cls.model_validate(read_toml(path).get(cls.table, {}))
         except ValidationError as error:
-            raise HostError(f"{path}, [{cls.table}]: {describe_invalid(error)}") from None
+            unknown = any(it["type"] == "extra_forbidden" for it in error.errors())
+            known = f". The table takes {', '.join(cls.model_fields)}." if unknown else ""
+            raise HostError(f"{path}, [{cls.table}]: {describe_invalid(error)}{known}") from None
 
     def save(self, home: Home) -> None:
         """Write this section, keeping the other sections and the operator's comments."""
@@ -74,5 +76,6 @@ def describe_invalid(error: ValidationError) -> str:
     for fault in error.errors(include_input=False, include_url=False):
         field = ".".join(str(part) for part in fault["loc"])
         message = fault["msg"].removeprefix("Value error, ")
+        message = "is not a known name" if fault["type"] == "extra_forbidden" else message
         faults.append(f"{field}: {message}" if field else message)
     return "; ".join(faults)

@@ -148,7 +148,7 @@ class Notifier:
             and it.content
             and it.content.sensitivity == "low"
             and it.content.scope != "private"
-            and not getattr(it.content, "subject", None)
+            and not it.content.subject
             and not any(finding.gate == "personal_data" for finding in it.findings)
         ][:_TITLES]
 

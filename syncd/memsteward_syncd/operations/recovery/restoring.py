@@ -36,6 +36,10 @@ _NO_WITNESS = (
     "Neither the hub nor a readable store knows what was decided after this backup. Whatever was "
     "revoked, restricted or forgotten since is back: take it away again before agents connect."
 )
+_OTHER_POLICY = (
+    "The home's policy.toml is kept, and differs from the one in the backup, which is a zip file. "
+    "`memsteward policy show` says what is in force."
+)
 
 
 @dataclass
@@ -58,6 +62,10 @@ def restore(home: Home, backup: Path, *, rewind: bool) -> Restored:
             for source, target in ((copy.config, home.config), (copy.policy, home.policy)):
                 if source.exists() and not target.exists():
                     write_private(target, source.read_text("utf-8"))
+            if copy.policy.exists() and copy.policy.read_text("utf-8") != home.policy.read_text(
+                "utf-8", "replace"
+            ):
+                done.warnings.append(_OTHER_POLICY)
             with Host(copy) as incoming:
                 in_backup = memories.revisions(incoming.store)
                 was_told = _replace_store(home, incoming, done)
