@@ -55,6 +55,7 @@ else
 endif
 	$(BENCH).search_quality $(if $(XQUAD),--xquad "$(XQUAD)")
 	$(BENCH).search_scale
+	$(BENCH).subjects
 	$(BENCH).host_calls
 	$(BENCH).working_state
 	$(BENCH).exchange 1000

@@ -168,6 +168,9 @@ def assert_receipts_agree(hub, reader, memories, backend):
         assert told(memories, answer) == {
             it["id"] for it in memories if is_own and may_read(writer, it)
         }
+        chat = [{"role": "user", "content": "egret"}]
+        observed = hub.call("memory_observe", writer.token, messages=chat, **writer.naming)
+        assert (ask(hub, reader, "memory_receipt", id=observed["id"]) != "PT404") == is_own
 
 
 def assert_corrections_agree(hub, reader, memories, backend):

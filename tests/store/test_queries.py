@@ -25,6 +25,13 @@ def test_each_statement_has_one_function_and_suits_the_schema(name, tmp_path):
         connection.execute(f"EXPLAIN {statement}", defaultdict(int))
 
 
+@pytest.mark.parametrize("name", ["with_text", "sharing_text", "folded_into", "tied_to"])
+def test_a_proposal_or_an_erasure_reads_no_unrelated_candidate(name, tmp_path):
+    statement = f"EXPLAIN QUERY PLAN {statements('candidates')[name]}"
+    plan = Store(tmp_path / "store.db").connection.execute(statement, defaultdict(int))
+    assert [step[3] for step in plan if re.search(r"SCAN|\(status=\?\)", step[3])] == []
+
+
 def test_no_other_package_touches_the_connection():
     def reaches_in(node):
         if isinstance(node, ast.ImportFrom):

@@ -73,7 +73,8 @@ ORDER BY submitted_at DESC
 LIMIT 1 OFFSET :number - 1;
 
 -- name: with_text
-SELECT * FROM candidates WHERE text_key = :text_key AND status = :status ORDER BY submitted_at;
+SELECT * FROM candidates INDEXED BY candidates_by_text
+WHERE text_key = :text_key AND status = :status ORDER BY submitted_at;
 
 -- name: about
 SELECT * FROM candidates WHERE target_id = :id
@@ -89,7 +90,8 @@ WHERE target_id = :target_id AND target_revision = :target_revision AND action =
 LIMIT 1;
 
 -- name: folded_into
-SELECT * FROM candidates WHERE twin_id = :id AND status = 'duplicate' ORDER BY submitted_at;
+SELECT * FROM candidates INDEXED BY candidates_by_twin
+WHERE twin_id = :id AND status = 'duplicate' ORDER BY submitted_at;
 
 -- name: tied_to
 SELECT * FROM candidates WHERE id = :id OR memory_id = :id OR target_id = :id OR twin_id = :id;
