@@ -99,6 +99,55 @@ def test_a_cause_needs_no_announcing(answer):
     assert "tests" not in lesson
 
 
+OPTIONS = """Three ways to handle `stock`:
+1. **Reserve at checkout** - holds the units for ten minutes
+2. **Reserve on payment** - may oversell the last unit
+Which one?"""
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        (
+            [
+                "Isn't the `sku` per size?",
+                "You're right - each shirt size gets its own `sku` row. Let me look.",
+            ],
+            "Each shirt size gets its own `sku` row.",
+        ),
+        (
+            ["Labels should go through the print queue.", "Good point. Let me open `label.py`."],
+            "The user said: Labels should go through the print queue.",
+        ),
+        (["Is `sku` unique?", "Good catch! Let me check the `orders` table for that."], None),
+        (
+            [
+                "Tidy up.",
+                "Want me to move `retry` from the client into the carrier adapter?",
+                "yes",
+            ],
+            "Agreed to move `retry` from the client into the carrier adapter.",
+        ),
+        (["Tidy up.", "Want me to move `retry` from the client into the adapter?", "no"], None),
+        (["Tidy up.", "Want me to commit and push `retry.py` to the release branch?", "yes"], None),
+        (
+            ["Add stock.", OPTIONS, "let's do 1"],
+            "Chosen: Reserve at checkout - holds the units for ten minutes",
+        ),
+        (["Add stock.", OPTIONS, "1.5 seconds is too slow"], None),
+        (["Mend it.", "The fix is straightforward. One test fails because `rate` is gone."], None),
+    ],
+)
+def test_an_answer_marks_what_was_settled(said, kept):
+    assert settled(*said) == ([kept] if kept else [])
+
+
+def test_a_granted_point_keeps_no_secret():
+    key = "AKIA" + "Q7XK2M9PLW4ZR8TN"
+    (point,) = settled("Wrong key?", f"You're right. The `uploader` bucket signs with {key} now.")
+    assert key not in point and "uploader" in point
+
+
 def test_facts_about_the_user_are_put_in_the_third_person():
     said = "Hi! I moved to Lisbon and my son is six. If I were rich I would sail. Any tips?"
     assert settled(said) == ["The user moved to Lisbon.", "The user's son is six."]

@@ -2,7 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
+
+from memsteward_syncd.text.terms import read_sentences
 
 ObservedKind = Literal["decision", "lesson", "preference", "commitment", "fact"]
 # `advice` counts once the user has accepted it. `order` is what a user tells an agent in passing.
@@ -71,7 +74,9 @@ _CUES = (
         3,
         any_of(
             r"^(?:lessons?(?: learn(?:ed|t))?|gotcha|pitfall|caveat|til|takeaway|warning)\s*[:—-]",
-            r"\b(?:root cause|the lesson|(?:we|i)(?:'ve| have)? learn(?:ed|t))\b",
+            r"\bkey (?:rule|lesson|insight|takeaway|finding)(?::| is\b)",
+            r"\broot cause(?: (?:of|for|here)\b.{0,60})?(?::| [—-]| is\b| was\b)",
+            r"\b(?:(?:is|was) the root cause|the lesson|(?:we|i)(?:'ve| have)? learn(?:ed|t))\b",
             rf"\b(?:found|fixed|hit|spotted|caught|exposed|revealed|uncovered)\b[^:.]{{0,40}}"
             rf"\b{_FAULT}\b[^:.]{{0,60}}(?::| —) \S",
             rf"\b{_FAULT} (?:surfaced|appeared|remains|is clear|behind \w+)(?::| —) \S",
@@ -183,6 +188,8 @@ _CUES = (
             r"(?! (?:know|worry|think|understand|see|forget|get)\b)",
             rf"{_OPENER}(?:use|keep|put|call it|name it)\b.*\b(?:instead|not|rather than|only)\b",
             rf"{_OPENER}(?:only (?:use|touch|change|edit|work)|focus (?:only )?on)\b",
+            r"\b(?:won'?t|doesn'?t|does not|will not) work\b.*\b(?:since|because|should)\b",
+            r"\bshould(?:n't| not| never| only| always)\b|\bonly\b.{1,60}\bshould\b",
             r"\bleave\b.{1,40}\b(?:alone|as is|untouched|to me)\b",
             r"\bi(?:'ll| will| can) (?:handle|take care of|do\b.*\bmyself)",
             r"\b(?:ask|check with|tell) me\b.{0,30}\b(?:before|first)\b",
@@ -231,7 +238,37 @@ _UNSETTLED = any_of(
 _PASSING = any_of(
     r"\b(?:in|from) this (?:session|environment|execution mode|turn|shell|chat)\b",
     r"\b(?:the|my|this) sandbox\b|\bsandboxed\b|\bmy (?:curl|command|script|search|patch)\b",
+    r"^warning: (?:failed|could not|unable)",
     r"\b(?:a typo|(?:one|an?|compile|syntax|lint|type) errors? in)\b",
+)
+# The steps of the work, and the mistakes that its own checks catch on the way.
+_ROUTINE = any_of(
+    r"^\W*(?:(?:now|first|next|so|then),? )?(?:let me|let's (?:check|see|look|verify|test)"
+    r"|looking at|here(?:'s| is| are)|i need to|i(?:'ll| will) (?:\w+ly )?(?:check|look|investigate"
+    r"|start|fix|run|read|skip|commit|create|test|verify|pause|wait))\b",
+    r"^(?:commit|push|merge|(?:create|open) (?:a|the) (?:pr|pull request|commit|branch|todo)"
+    r"|(?:re-?)?run|go ahead|proceed|continue|investigate|explore|look|check|show|write up)\b",
+    r"\b(?:one|the|this|these|two|\d+) (?:`\S+` )?tests? "
+    r"(?:\S+ ){0,3}?(?:fail|needs?|checks?|expect|uses?"
+    r"|creates?|w(?:as|ere) (?:check|expect))\w*|\btests? (?:pass|failure)|\bdiagnostics?\b",
+    r"\blint(?:er)? (?:warning|error)|\b(?:was|is) that i\b|\bi (?:made|was|had|forgot|missed)\b",
+    r"^i (?:branched|edited|ran|committed|pushed)\b",
+    r"\b(?:this|separate|parallel|new) session\)|\bthe (?:code )?comment\b",
+    rf"\bthe (?:\w+ )?{_FAULT} (?:is|was) (?:now )?"
+    r"(?:fixed|resolved|documented|introduced|about)\b",
+    # A menu of the agent's about how to go on.
+    r"^decision: (?:yes|no|done|next|skip|continue|proceed|you decide|approved?|looks good)\b",
+    r"answer to: .*\b(?:would you like|more questions|how (?:should we|to|do you want to) proceed"
+    r"|(?:areas?|to) discuss|what(?:'s)? next|ready to)\b",
+)
+# Talk about a finding, which does not say what was found.
+_TALK = (
+    "the fix fixed issue bug problem root cause clear clearer becoming straightforward simple"
+    " complete working works correct right well understood tested place see found real good great"
+    " better much approach idea point question critical important concern now actually really"
+    " think make change implement add update sense makes yes worth this that it here way code"
+    " option recommendation suggest recommend exactly definitely also just need thing look"
+    " something else"
 )
 _FOR_NOW = any_of(r"\b(?:yet|for now|right now|this time|at the moment|just yet)\b")
 # It promises a cause, which the next sentence gives.
@@ -239,8 +276,9 @@ _ANNOUNCEMENT = any_of(
     r"\b(?:found|identified|confirmed|understand|see|know|have|got) the (?:\w+ )?"
     r"(?:root cause|cause|bug|issue|problem|culprit)"
     r"(?: now| here| of (?:the|this)(?: \w+){1,2})?\W*$",
-    r"^(?:found it|root cause(?: found| confirmed| identified)?)\W*$",
-    rf"^(?:the|that's the) (?:root |real )?{_FAULT}(?: is (?:clear|this|simple|here))?\W*$",
+    r"^(?:found it|root cause(?: found| confirmed| identified| analysis)?|problem)\W*$",
+    rf"^(?:the|that's the|what the) (?:root |real )?{_FAULT}"
+    r"(?: (?:is|was)(?: now)?(?: clear| this| simple| here)?(?: now)?)?\W*$",
 )
 _OBSTACLE = any_of(r"n't\b|\b(?:not|cannot|only|requires?|since|because|needs?|expects?)\b")
 _WAY_AROUND = any_of(
@@ -259,6 +297,19 @@ def length_in_words(text: str) -> int:
     return len(text.split()) + len(_HAN.findall(text)) // 2
 
 
+@lru_cache(maxsize=1024)
+def terms_of(text: str) -> frozenset[str]:
+    return frozenset(term for sentence in read_sentences(text) for term in sentence.terms)
+
+
+def has_substance(text: str, least: int = 4) -> bool:
+    return len(terms_of(text) - terms_of(_TALK)) >= least
+
+
+def is_routine(sentence: str) -> bool:
+    return _ROUTINE.search(plainly(sentence)) is not None
+
+
 def announces_a_cause(sentence: str) -> bool:
     return _ANNOUNCEMENT.search(plainly(sentence)) is not None
 
@@ -266,9 +317,9 @@ def announces_a_cause(sentence: str) -> bool:
 def is_an_obstacle(sentence: str, after: str) -> bool:
     """Something does not work as expected, and the next sentence goes around it."""
     plain = plainly(sentence)
-    told = length_in_words(plain) > 5 and len(plain) <= _LONGEST_SENTENCE
+    told = length_in_words(plain) > 5 and len(plain) <= _LONGEST_SENTENCE and plain.endswith(".")
     around = told and _OBSTACLE.search(plain) and _WAY_AROUND.search(plainly(after))
-    return bool(around) and not is_unsettled(plain)
+    return bool(around) and not is_unsettled(plain) and not is_routine(plain)
 
 
 def is_unsettled(sentence: str) -> bool:
@@ -283,6 +334,12 @@ def judge(sentence: str, *, by_user: bool) -> Judgement | None:
         return None
     cue = next((cue for cue in _CUES if cue.speaker != other and cue.pattern.search(plain)), None)
     if cue is None or is_unsettled(plain) or announces_a_cause(plain):
+        return None
+    if (not by_user or plain.startswith("Decision: ")) and is_routine(plain):
+        return None
+    # A list's item is a fragment, and "The fix is simple." tells nothing.
+    is_whole = cue.weight == 3 or plain.endswith((".", "!", "。"))
+    if not by_user and cue.kind == "lesson" and not (is_whole and has_substance(plain, 2)):
         return None
     if cue.force == "order" and _FOR_NOW.search(plain):
         return None

@@ -59,7 +59,8 @@ _NEAR_ONE = (
 _INTRODUCED = re.compile(rf"\b[Mm]y ({_NEAR_ONE})(?:,? ([A-Z][a-z]+))?(?:,? who ([^,.?!]+))?")
 _MENTIONED = re.compile(rf"(?i)\bmy {_NEAR_ONE}\b")
 _ROLE = any_of(
-    r"(?:speaking )?(?:as|being) (an? [^,]{3,60}?)(?:,| (?:i|makes|means|is)\b)",
+    r"(?:speaking )?(?:as|being) (an? (?!(?:result|rule|matter|side|start|reminder)\b)"
+    r"[^,]{3,60}?)(?:,| (?:i|makes|means|is)\b)",
     r"(?!.*\b(?:i|is|are|it|in|from|over|right|same|me)\b.* here)([\w -]{3,40}) here[,.!]",
 )
 # It does not say to what, so the sentence around it must.

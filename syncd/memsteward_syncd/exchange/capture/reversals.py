@@ -1,12 +1,10 @@
 """Keeps a conversation's observations free of repeats, and marks those that it takes back."""
 
 from dataclasses import replace
-from functools import lru_cache
 
-from memsteward_syncd.exchange.capture.cues import any_of, is_unsettled, plainly
+from memsteward_syncd.exchange.capture.cues import any_of, is_unsettled, plainly, terms_of
 from memsteward_syncd.exchange.capture.observation import Observation
 from memsteward_syncd.exchange.capture.transcripts import Turn
-from memsteward_syncd.text.terms import read_sentences
 
 # These take back the last thing settled, whatever it was about.
 _NEVER_MIND = any_of(
@@ -35,13 +33,8 @@ _LOOK_BACK = 200
 _Entry = tuple[int, Observation]
 
 
-@lru_cache(maxsize=1024)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(term for sentence in read_sentences(text) for term in sentence.terms)
-
-
 def _subject(text: str) -> frozenset[str]:
-    return _terms(text) - _terms(
+    return terms_of(text) - terms_of(
         "The user said we decided, let's use it, go with it, keep it, switch instead, actually "
         "prefer, recommendation, want, need, make, please, because, always, never, now"
     )
@@ -54,9 +47,13 @@ class Ledger:
         self._last_prompt = 0
 
     def add(self, new: Observation) -> None:
-        """An agent's closing summary says again what it said on the way."""
-        if not any(_repeats(new, old) for _, old in self._standing()):
+        """An agent's closing summary says again what it said on the way, often more plainly."""
+        repeated = [(place, old) for place, old in self._standing() if _repeats(new, old)]
+        if not repeated:
             self.observations.append(new)
+        for place, old in repeated[-1:]:
+            if new.priority > old.priority and old.turns[0].line > self._last_prompt:
+                self.observations[place] = new
 
     def hear(self, turn: Turn, said: list[str]) -> None:
         """Call it before adding the turn's own observations."""
@@ -106,14 +103,15 @@ class Ledger:
 
 
 def _repeats(new: Observation, old: Observation) -> bool:
-    if (new.turns[0].role, new.kind) != ("assistant", old.kind):
+    related = new.kind == old.kind or {new.kind, old.kind} == {"decision", "lesson"}
+    if all(turn.role == "user" for turn in new.turns) or not related:
         return False
-    ours, theirs = _terms(new.text), _terms(old.text)
+    ours, theirs = terms_of(new.text), terms_of(old.text)
     if new.kind == "commitment" and _figures(new.text):
         return _figures(new.text) <= _figures(old.text) and len(ours & theirs) >= 2
-    alike = len(ours & theirs) >= max(4, min(len(ours), len(theirs)) / 2)
+    alike = len(ours & theirs) >= max(4, 0.4 * min(len(ours), len(theirs)))
     return alike and _figures(new.text) <= _figures(old.text)
 
 
 def _figures(text: str) -> set[str]:
-    return {term for term in _terms(text) if term[:1].isdigit()}
+    return {term for term in terms_of(text) if term[:1].isdigit()}

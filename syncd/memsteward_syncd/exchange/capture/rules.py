@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from memsteward_syncd.exchange.capture import exchanges
 from memsteward_syncd.exchange.capture.cues import (
     Force,
     Judgement,
+    ObservedKind,
     announces_a_cause,
     any_of,
+    has_substance,
     is_an_obstacle,
+    is_routine,
     is_unsettled,
     judge,
     length_in_words,
     plainly,
 )
+from memsteward_syncd.exchange.capture.exchanges import Paragraphs
 from memsteward_syncd.exchange.capture.observation import Observation
 from memsteward_syncd.exchange.capture.personal import answer_about_oneself, facts_about_oneself
 from memsteward_syncd.exchange.capture.reversals import Ledger
@@ -36,6 +41,8 @@ _REMEDY = any_of(
     r"(?:so |since .*, )?i(?:'m| am|'ll| will|'ve| have)? "
     r"(?:now )?(?:deriv|switch|replac|disabl|us|mak|mov|pinn?|dropp?|chang|wrapp?)(?:e|ed|ing)?\b)"
 )
+_COURTESY = re.compile(r"^(?:Good|Great) question ?[—–!.-]+ *(.?)")
+_THE_FIX = any_of(r"^(?:the fix\b|fix:).*[^:]$")
 _LISTS_CAUSES = any_of(
     r"\b(?:root causes|(?:see|found|are|were|hit) (?:two|three|four|\d) (?:\w+ )?"
     r"(?:problems|bugs|causes))\b[^.]{0,30}:\s*$"
@@ -59,34 +66,91 @@ _BRIEF_CHARACTERS = 800
 
 
 def sentences(line: str) -> list[str]:
-    return split_sentences(_LEADING_MARK.sub("", line))
+    bare = _COURTESY.sub(lambda found: found[1].upper(), _LEADING_MARK.sub("", line))
+    whole: list[str] = []
+    for piece in split_sentences(bare):
+        # A full stop inside code or a quotation ends nothing.
+        if whole and len(whole[-1]) < _QUOTED_LIMIT and _is_open(whole[-1], piece):
+            whole[-1] += f" {piece}"
+        else:
+            whole.append(piece)
+    return whole
+
+
+def _is_open(sentence: str, after: str) -> bool:
+    trails_off = sentence.rstrip('"').endswith("...") and after[0].islower()
+    return trails_off or sentence.count("`") % 2 == 1
 
 
 def observe_by_rules(conversation: Iterable[Turn]) -> Iterator[Observation]:
     """What one conversation settled. What it later took back comes with `reversed_by`."""
     turns = list(conversation)
-    ledger, advice, asked = Ledger(), list[Observation](), ""
-    at_work = _is_about_code(turns)
+    listener = _Listener(at_work=_is_about_code(turns))
     for turn in turns:
+        listener.hear(turn)
+    return iter(listener.ledger.observations)
+
+
+class _Listener:
+    def __init__(self, *, at_work: bool) -> None:
+        self.ledger = Ledger()
+        self._at_work = at_work
+        # It counts once the user accepts it.
+        self._advice: list[Observation] = []
+        # The user's last turn, until a reply grants its point; and the reply that they answer.
+        self._prompt: Turn | None = None
+        self._reply: Turn | None = None
+
+    def hear(self, turn: Turn) -> None:
         paragraphs = _paragraphs(turn.text)
-        found = list(_observations(turn, paragraphs, asked, at_work))
         # Most turns hold nothing, and looking for secrets costs more than looking for cues.
-        if found and (cleaned := redact_secrets(turn.text)) != turn.text:
-            found = list(_observations(turn, _paragraphs(cleaned), asked, at_work))
+        if (found := self._found(turn, paragraphs)) and (clean := _redacted(turn)) != paragraphs:
+            found = self._found(turn, clean)
         said = [sentence for paragraph in paragraphs for sentence in paragraph]
-        ledger.hear(turn, said)
+        self.ledger.hear(turn, said)
         if turn.role == "user":
-            opening = plainly(" ".join(said[:2]))[:300]
-            objects, asks = _OBJECTION.search(opening), re.search("[?？]", opening)
-            if _ACCEPTANCE.search(opening) and not objects and not asks:
-                for offered in advice:
-                    ledger.add(replace(offered, turns=(*offered.turns, turn)))
-            # A question about advice leaves it open.
-            advice = advice[-_OPEN_ADVICE:] if asks and not objects else []
+            self._answer(turn, plainly(" ".join(said[:2]))[:300])
+        elif self._at_work and self._prompt and exchanges.grants(paragraphs):
+            self._grant(self._prompt, turn)
         for observation, force in found:
-            (advice.append if force == "advice" else ledger.add)(observation)
-        asked = redact_secrets(said[-1]) if said and turn.role != "user" and not at_work else ""
-    return iter(ledger.observations)
+            (self._advice.append if force == "advice" else self.ledger.add)(observation)
+        self._prompt, self._reply = (turn, None) if turn.role == "user" else (self._prompt, turn)
+
+    def _found(self, turn: Turn, paragraphs: Paragraphs) -> list[tuple[Observation, Force]]:
+        answers = turn.role == "user" and not self._at_work
+        before = _redacted(self._reply) if answers and self._reply else []
+        return list(
+            _observations(turn, paragraphs, before[-1][-1] if before else "", self._at_work)
+        )
+
+    def _grant(self, prompt: Turn, reply: Turn) -> None:
+        if any(it.turns == (prompt,) for it in self.ledger.observations[-_OPEN_ADVICE:]):
+            return
+        if point := exchanges.granted(_redacted(prompt), _redacted(reply)):
+            kind: ObservedKind = "decision" if exchanges.proposes(point) else "lesson"
+            self.ledger.add(Observation(kind, point, 3, (prompt, reply)))
+            self._prompt = None
+
+    def _answer(self, turn: Turn, opening: str) -> None:
+        objects, asks = _OBJECTION.search(opening), re.search("[?？]", opening)
+        accepts = _ACCEPTANCE.search(opening) and not objects and not asks
+        taken = [
+            replace(it, text=exchanges.with_its_option(it.text, redact_secrets(it.turns[0].text)))
+            for it in (self._advice if accepts else ())
+        ]
+        if (reply := self._reply) and self._at_work:
+            if option := exchanges.picked(opening, redact_secrets(reply.text)):
+                taken = [Observation("decision", option, 3, (reply,))]
+            elif accepts and not taken and (offer := exchanges.offered(_redacted(reply))):
+                taken = [Observation("decision", offer, 2, (reply,))]
+        for observation in taken:
+            self.ledger.add(replace(observation, turns=(*observation.turns, turn)))
+        # A question about advice leaves it open.
+        self._advice = self._advice[-_OPEN_ADVICE:] if asks and not objects and not taken else []
+
+
+def _redacted(turn: Turn) -> Paragraphs:
+    return _paragraphs(redact_secrets(turn.text))
 
 
 def _is_about_code(turns: list[Turn]) -> bool:
@@ -95,9 +159,9 @@ def _is_about_code(turns: list[Turn]) -> bool:
     return 10 * sum("`" in text for text in answers) > len(answers)
 
 
-def _paragraphs(text: str) -> list[list[str]]:
+def _paragraphs(text: str) -> Paragraphs:
     prose = _LINK.sub(r"\1", _WRAP.sub(" ", _CODE_OR_QUOTE.sub("", text))).replace("**", "")
-    paragraphs: list[list[str]] = []
+    paragraphs: Paragraphs = []
     listed = False
     for line in prose.split("\n"):
         if not (said := sentences(line)):
@@ -106,17 +170,22 @@ def _paragraphs(text: str) -> list[list[str]]:
             paragraphs.append([f"Cause: {said[0]}", *said[1:]])
             continue
         listed = bool(_LISTS_CAUSES.search(line))
-        if paragraphs and announces_a_cause(paragraphs[-1][-1]):
+        mends = paragraphs and _THE_FIX.match(said[0]) and paragraphs[-1][-1].endswith(".")
+        if mends or (paragraphs and announces_a_cause(paragraphs[-1][-1])):
             paragraphs[-1] += said
         elif paragraphs and _HEADS_A_DECISION.fullmatch(paragraphs[-1][-1]):
             paragraphs[-1] = [f"{paragraphs[-1][-1].rstrip(':')}: {said[0]}".rstrip(":"), *said[1:]]
-        else:
+        elif (
+            not line.startswith("#")
+            or announces_a_cause(said[0])
+            or _HEADS_A_DECISION.match(said[0])
+        ):
             paragraphs.append(said)
     return paragraphs
 
 
 def _observations(
-    turn: Turn, paragraphs: list[list[str]], asked: str, at_work: bool
+    turn: Turn, paragraphs: Paragraphs, asked: str, at_work: bool
 ) -> Iterator[tuple[Observation, Force]]:
     by_user, is_brief = turn.role == "user", len(turn.text) > _BRIEF_CHARACTERS
     for said in paragraphs:
@@ -126,6 +195,8 @@ def _observations(
             if personal and facts_about_oneself([text], only_lasting=False):
                 continue
             rest = [sentence for sentence in rest if sentence not in text]
+            if at_work and not by_user and not has_substance(text, 2 if kind == "lesson" else 3):
+                continue
             if force != "order":
                 yield Observation(kind, text, priority, (turn,)), force
             elif not is_brief:
@@ -145,13 +216,17 @@ def _statements(said: list[str], by_user: bool) -> Iterator[tuple[str, Judgement
             judged = Judgement("lesson", 2, "statement")
         continues = _REFERS_BACK.match(sentence)
         if held and len(text) < _QUOTED_LIMIT:
-            remedy = held.kind == "lesson" and _REMEDY.match(plainly(sentence))
-            if remedy or (continues and judged and judged.kind == held.kind):
+            goes_around = _REMEDY.match(plainly(sentence)) or is_an_obstacle(before, sentence)
+            remedy = held.kind == "lesson" and goes_around and has_substance(sentence, 1)
+            explains = held.kind == "lesson" and not by_user and not is_unsettled(sentence)
+            if remedy or (continues and (explains or (judged and judged.kind == held.kind))):
                 text, held = f"{text} {sentence}", max(held, judged or held, key=_priority)
                 continue
         if held:
             yield text, held
-        needs_context = continues and not held and len(before) < _QUOTED_LIMIT
+        needs_context = (
+            continues and not held and len(before) < _QUOTED_LIMIT and not is_routine(before)
+        )
         text = f"{before} {sentence}".strip() if needs_context else sentence
         held, before = judged, sentence
     if held:
@@ -160,7 +235,11 @@ def _statements(said: list[str], by_user: bool) -> Iterator[tuple[str, Judgement
 
 def _announced(before: str, sentence: str) -> Judgement | None:
     said_outright = length_in_words(sentence) > 5 and not sentence.endswith(":")
-    if announces_a_cause(before) and said_outright and not is_unsettled(sentence):
+    if (
+        announces_a_cause(before)
+        and said_outright
+        and not (is_unsettled(sentence) or is_routine(sentence))
+    ):
         return Judgement("lesson", 3, "statement")
     return None
 
