@@ -56,6 +56,7 @@ endif
 	$(BENCH).search_quality $(if $(XQUAD),--xquad "$(XQUAD)")
 	$(BENCH).search_scale
 	$(BENCH).subjects
+	$(BENCH).flood $(if $(NOTES),"$(NOTES)")
 	$(BENCH).host_calls
 	$(BENCH).working_state
 	$(BENCH).exchange 1000

@@ -11,6 +11,7 @@ from memsteward_syncd.home import Home
 from memsteward_syncd.hub.connection import HubConnection
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.sync.step import Moved, Step
+from memsteward_syncd.sync.vectors import Ahead
 
 if TYPE_CHECKING:
     from memsteward_syncd.gates.judges import Judge
@@ -31,6 +32,7 @@ class Host:
         self.home = home.create()
         self.hub = hub or HubConnection(home)
         self.store = Store(home.store)
+        self.ahead = Ahead()
         self.steward = Steward(
             store=self.store,
             policy=lambda: Policy.load(home.policy),
@@ -60,7 +62,7 @@ class Host:
         return PublishSettings.load(self.home)
 
     def step(self, interrupted: Callable[[], bool] = lambda: False) -> Step:
-        return Step(self.steward, self.hub, self.home, interrupted)
+        return Step(self.steward, self.hub, self.home, self.ahead, interrupted)
 
     def sync(
         self, *, thorough: bool = True, interrupted: Callable[[], bool] = lambda: False

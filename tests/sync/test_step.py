@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 
 import pytest
+from filelock import FileLock
 
 from memsteward_syncd import gates
 from memsteward_syncd.domain.publication import PublishSettings
@@ -9,8 +10,10 @@ from memsteward_syncd.governance import lifecycle
 from memsteward_syncd.home import Home
 from memsteward_syncd.home.errors import EmbeddingError, FencedError, HostError, HubUnreachableError
 from memsteward_syncd.host import Host
+from memsteward_syncd.operations.recovery import drift
 from memsteward_syncd.operations.status import status
-from memsteward_syncd.store import audit
+from memsteward_syncd.store import audit, outbox
+from memsteward_syncd.sync import vectors
 from tests.support.host import connect_home
 
 FACTS = (
@@ -191,3 +194,28 @@ def test_a_broken_policy_holds_the_inbox_but_not_the_outbox(loop, token):
     assert statuses(loop, token, [receipt_id]) == ["submitted"]
     assert loop.found(token, "nightly") == []
     assert (status(loop.host).healthy, status(loop.host).inbox) == (False, 1)
+
+
+def test_a_long_text_is_embedded_in_slices_and_keeps_nobody_waiting(loop, monkeypatch):
+    token, embedder = loop.agent("builder"), loop.host.embedder
+    embed, sizes = type(embedder).embed, []
+
+    def without_the_lock(self, texts):
+        with FileLock(loop.host.home.lock("sync"), timeout=0):
+            sizes.append(len(texts))
+        return embed(self, texts)
+
+    monkeypatch.setattr(type(embedder), "embed", without_the_lock)
+    monkeypatch.setattr(vectors, "_TEXTS_PER_SLICE", 2)
+    monkeypatch.setattr(vectors, "_SECONDS_PER_POLL", 0)
+    parts = (f"## Kiln {n}\n\n" + f"Shelf {n} holds the glazed bowls. " * 30 for n in range(20))
+    for body in ("\n\n".join(parts), FACTS[0]):
+        receipt = loop.submit(token, body)
+        loop.host.sync(thorough=False)
+        assert loop.call("memory_receipt", token, id=receipt)["status"] == "approved"
+    before = len(sizes)
+    loop.host.flush()
+    assert (len(sizes), outbox.has_backfill(loop.store)) == (before, True)
+    loop.host.sync()
+    assert max(sizes) == 2 and 20 <= sum(sizes) < 30
+    assert (outbox.size(loop.store), drift.find(loop.host).counts()) == (0, {})

@@ -67,4 +67,4 @@ class Poller:
         active = bool(moved.pulled or moved.pushed or moved.working_state)
         if active or self._failures:
             log.info("Synced", extra={"facts": {"pulled": moved.pulled, "pushed": moved.pushed}})
-        return active
+        return active or bool(self._host.ahead.todo)

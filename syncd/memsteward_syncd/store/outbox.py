@@ -22,7 +22,7 @@ PRIORITY: dict[Kind, int] = {
     "receipt": 4,
 }
 CHANGES = max(PRIORITY.values())
-# Re-embedding everything takes long, and no change waits behind it.
+# Embedding everything anew, or long texts, takes long, and no change waits behind it.
 BACKFILL = CHANGES + 1
 
 
@@ -67,6 +67,8 @@ def newest_version(store: Store) -> int: ...
 def is_queued(store: Store, kind: Kind, key: str) -> bool: ...
 @query
 def queued_between(store: Store, after: str, last: str) -> list[tuple[Kind, str]]: ...
+@query
+def set_priority(store: Store, kind: Kind, key: str, priority: int) -> None: ...
 @query
 def _has_priority(store: Store, priority: int) -> bool: ...
 @query

@@ -20,12 +20,15 @@ from memsteward_syncd.home.config import describe_invalid
 from memsteward_syncd.store import candidates, inbox, outbox, requests, served
 from memsteward_syncd.store.database import Store
 from memsteward_syncd.sync.link import Link
+from memsteward_syncd.text import passages
 
 log = logging.getLogger(__name__)
 
 _ROWS_PER_CLAIM = 100
 # A larger row is claimed alone, so that no small one waits in its batch.
 _BYTES_PER_CLAIM = 64_000
+# Characters, of texts with several passages. A shorter text has its vector from the gates.
+_EMBEDDED_AT_ONCE = 16_000
 READS_PER_CLAIM = 500
 _RETRY_AFTER = timedelta(minutes=5)
 
@@ -108,6 +111,7 @@ def _govern(steward: Steward, rows: Sequence[Row], observe: Observe) -> None:
     def decide() -> None:
         if submissions:
             intake.submit(steward, submissions)
+            _postpone_long(store, submissions)
         # After its candidates, so that a conversation's receipt lists them all.
         for request in observed:
             requests.add(store, request)
@@ -145,6 +149,14 @@ def _govern(steward: Steward, rows: Sequence[Row], observe: Observe) -> None:
     if inbox.faults(store):
         for row in rows:
             inbox.clear_fault(store, row["id"])
+
+
+def _postpone_long(store: Store, submissions: Sequence[Submission]) -> None:
+    """Embedding them takes seconds, for which no receipt or revocation should wait."""
+    long = [it for it in submissions if len(it.proposal.body) > passages.MOST_CHARACTERS]
+    if sum(len(it.proposal.body) for it in long) > _EMBEDDED_AT_ONCE:
+        for submission in long:
+            outbox.set_priority(store, "vector", submission.id, outbox.BACKFILL)
 
 
 def _drawn(store: Store, fields: Row, payload: Row, facts: Row) -> Submission:

@@ -13,7 +13,7 @@ from memsteward_syncd.store.outbox import Entry
 from memsteward_syncd.sync import backoff, documents
 from memsteward_syncd.sync.documents import Document
 from memsteward_syncd.sync.link import Link
-from memsteward_syncd.sync.vectors import Vectors
+from memsteward_syncd.sync.vectors import Ahead, Vectors
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +53,12 @@ def follow_settings(steward: Steward, link: Link) -> None:
         )
 
 
-def push(steward: Steward, link: Link, entries: Sequence[Entry]) -> int:
+def push(steward: Steward, link: Link, entries: Sequence[Entry], ahead: Ahead | None = None) -> int:
     """Send the first of these entries, as many as suit one call. Returns the rows sent."""
     with steward.store.transaction(write=False):
         entries, rows = _render(steward, entries)
         wanted = [entry for entry in entries if entry.kind == "vector"]
-        vectors = Vectors(steward, wanted) if wanted else None
+        vectors = Vectors(steward, wanted, ahead) if wanted else None
     if vectors and vectors.left:
         entries, wanted = entries[: entries.index(vectors.left[0])], wanted[: -len(vectors.left)]
     if vectors and vectors.missing() and entries[0].kind != "vector":

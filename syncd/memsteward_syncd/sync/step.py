@@ -17,6 +17,7 @@ from memsteward_syncd.hub.transports import Transport
 from memsteward_syncd.store import audit, outbox
 from memsteward_syncd.sync import health, pull, push, working_state
 from memsteward_syncd.sync.link import Link, pushed_seq
+from memsteward_syncd.sync.vectors import Ahead
 
 _NO_LIMIT = 2**63 - 1
 _READ_BATCHES = 200
@@ -39,12 +40,14 @@ class Step:
         steward: Steward,
         hub: Transport,
         home: Home,
+        ahead: Ahead,
         interrupted: Callable[[], bool] = lambda: False,
     ) -> None:
         self._steward = steward
         self._store = steward.store
         self._hub = hub
         self._home = home
+        self._ahead = ahead
         self._lock = FileLock(home.lock("sync"), mode=0o600)
         self._deciding = FileLock(home.lock("deciding"), mode=0o600)
         self._interrupted = interrupted
@@ -77,12 +80,17 @@ class Step:
                     self._mirror(link, _READ_BATCHES if thorough else 4)
                 self._exchange(link)
             more = bool(link.hello["inbox"]) and self._pull(lease, began, thorough, observe)
-            self._drain(outbox.CHANGES)
-        if thorough:
-            self._drain(outbox.BACKFILL)
-        elif self._due(outbox.BACKFILL, _NO_LIMIT, 1):
+            self._drain()
+        newest = outbox.newest_version(self._store)
+        self._backfill()
+        while thorough and self._due(outbox.BACKFILL, newest, 1) and not self._interrupted():
+            self._backfill()
+
+    def _backfill(self) -> None:
+        due = self._due(outbox.BACKFILL, _NO_LIMIT, push.ROWS_PER_CALL)
+        if (due or self._ahead.made) and self._ahead.advance(self._steward, due) and due:
             with self.turn() as link:
-                self._push(link, outbox.BACKFILL)
+                self._push(link, outbox.BACKFILL, self._ahead)
 
     def flush(self) -> Moved:
         """Push the changes made so far, unless another process does. What fails stays queued."""
@@ -93,7 +101,7 @@ class Step:
                 with health.noting_failure(self._store):
                     with self.turn(timeout=0.1) as link:
                         self._exchange(link)
-                    self._drain(outbox.CHANGES)
+                    self._drain()
                 break
             except Timeout:
                 if not self._due(outbox.CHANGES, newest, 1) and pushed_seq(self._store) >= seq:
@@ -150,16 +158,16 @@ class Step:
         )
         link.apply()
 
-    def _drain(self, priority: int) -> None:
+    def _drain(self) -> None:
         newest = outbox.newest_version(self._store)
-        while self._due(priority, newest, 1) and not self._interrupted():
+        while self._due(outbox.CHANGES, newest, 1) and not self._interrupted():
             with self.turn() as link:
-                self._push(link, priority)
+                self._push(link, outbox.CHANGES)
 
-    def _push(self, link: Link, priority: int) -> None:
+    def _push(self, link: Link, priority: int, ahead: Ahead | None = None) -> None:
         # Newer rows are taken too: a revocation must not queue behind a long import.
         if entries := self._due(priority, _NO_LIMIT, push.ROWS_PER_CALL):
-            self._moved.pushed += push.push(self._steward, link, entries)
+            self._moved.pushed += push.push(self._steward, link, entries, ahead)
         else:
             link.apply()
 

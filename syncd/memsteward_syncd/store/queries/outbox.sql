@@ -17,6 +17,9 @@ FROM (SELECT name AS key FROM namespaces WHERE :kind = 'namespace'
       UNION ALL SELECT id FROM requests WHERE :kind = 'receipt'
       UNION ALL SELECT id FROM candidates WHERE :kind = 'receipt' AND via = 'hub');
 
+-- name: set_priority
+UPDATE outbox SET priority = :priority WHERE kind = :kind AND key = :key;
+
 -- name: due
 SELECT version, kind, key, attempts FROM outbox INDEXED BY outbox_in_order
 WHERE priority <= :priority AND version <= :up_to_version
