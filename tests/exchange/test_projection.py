@@ -74,6 +74,17 @@ def conflict(vault):
     return memory_id
 
 
+@pytest.mark.parametrize(
+    ("take", "state"), [(lifecycle.archive, "pending"), (erasure.erase, "rejected")]
+)
+def test_an_edit_is_checked_against_what_was_taken_away(vault, take, state):
+    gone = "The locker by the entrance is labelled zebrafinch."
+    take(vault.steward, vault.add(gone))
+    vault.edit(vault.note(vault.add(title="Kiln")), KILN, gone)
+    assert vault.states() == [state]
+    assert all("withdrawn_before" in [it.rule for it in held.findings] for held in vault.waiting())
+
+
 def test_pages_list_linked_notes(vault):
     vault.add("Glaze cracks if it cools fast. See [[kiln log]].", kind="lesson", title="Cracks")
     vault.add(title="Kiln log", kind="project", layer="L2")

@@ -61,6 +61,22 @@ def test_an_import_brings_nothing_back(loop, cli, notes, renamed, change):
     assert [word for word in ("91,000", "zebrafinch", "quokkaland") if word in shown] == []
 
 
+def test_a_followed_source_brings_nothing_back(loop, cli, notes):
+    bring(cli, notes)
+    take_away(cli)
+    cli(
+        "source",
+        "add",
+        notes.rename(notes.with_name("moved")),
+        "--namespace",
+        "acme/web",
+        "--approve",
+    )
+    cli("source", "check")
+    assert len(cli("review", "list")) == 3
+    assert "quokkaland" not in readable(loop, loop.agent("low", clearance="low"))
+
+
 def test_a_source_that_rewords_a_redacted_sentence_waits(cli, notes):
     bring(cli, notes)
     take_away(cli)
