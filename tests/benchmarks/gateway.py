@@ -18,13 +18,16 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import asyncpg
+import psutil
 
 from memsteward import Client
 from memsteward_syncd.governance import agents
 from memsteward_syncd.home import Home
 from memsteward_syncd.host import Host
 from memsteward_syncd.hub.embedded import EmbeddedHub
+from memsteward_syncd.models.judging import entailment
 from memsteward_syncd.store import memories
+from tests.gates.labelled import stores
 from tests.support.host import command, daemon
 
 AGENTS = 32
@@ -105,15 +108,14 @@ def latency(address, token, proposals):
     """Each proposal meets a daemon that has gone idle, at a random point between two polls."""
     draw, times = random.Random(1), []
     with Client(address["url"], address["anon_key"], token) as agent:
-        for _ in range(proposals):
+        for fact in stores("held_out")["platform"][:proposals]:
             time.sleep(draw.uniform(1.2, 1.6))
-            words = ["".join(draw.choices("bcdfgklmnprstaeiou", k=7)) for _ in range(4)]
             began = time.perf_counter()
-            receipt = agent.propose("The {} service sends {} to {} and {}.".format(*words), "a.md")
+            receipt = agent.propose(fact, "a.md")
             while (decided := agent.receipt(receipt.id)).status == "submitted":
                 time.sleep(0.01)
             if decided.status == "approved":
-                assert agent.search(words[0])[0].id == decided.memory_id
+                assert decided.memory_id in [hit.id for hit in agent.search(fact)]
                 times.append(time.perf_counter() - began)
     median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     print(f"Proposal to search: median {median:.2f} s, p95 {p95:.2f} s")
@@ -126,6 +128,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=4)
     parser.add_argument("--proposals", type=int, default=60)
     options = parser.parse_args()
+    entailment.prepare()
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder))
         try:
@@ -136,6 +139,7 @@ def main():
                 host.flush()
                 latency(up.address, tokens[0], options.proposals)
                 throughput(host, up.address, tokens, options.seconds)
+                print(f"The daemon holds {psutil.Process(up.pid).memory_info().rss >> 20} MB")
         finally:
             EmbeddedHub(home).destroy()
 

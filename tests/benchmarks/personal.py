@@ -16,9 +16,9 @@ from memsteward_syncd.models.judging.settings import JudgeSettings
 from memsteward_syncd.operations import judge_model
 from memsteward_syncd.store import memories
 from tests.benchmarks.real_text import NUMBERS, lines, share
-from tests.gates.labelled import cases
+from tests.gates.labelled import cases, stores
 
-NAMESPACE = "chat"
+NAMESPACE = "acme/chat"
 
 
 def told(host, bodies):
@@ -26,7 +26,7 @@ def told(host, bodies):
     subject = f"user-{next(NUMBERS)}"
     ids = []
     for body in bodies:
-        proposal = Proposal(body=body, subject=subject)
+        proposal = Proposal(body=body, source="chat", subject=subject)
         submission = Submission(NAMESPACE, proposal, "hub", agent="backend")
         ids.append(intake.submit(host.steward, [submission])[0].id)
     return [memories.get(host.store, it) for it in ids]
@@ -39,13 +39,10 @@ def labelled(host, part):
         print(f"{part}, {label} facts that end the older one: {share(replaced, len(outcomes))}")
 
 
-def conversations(host, path, show):
-    streams = {}
-    for line in lines(path):
-        streams.setdefault(line["stream"], []).append(line["body"])
+def lives(host, title, streams, show=False):
     stored = [it for bodies in streams.values() for it in told(host, bodies)]
     ended = [it for it in stored if it and it.superseded_by]
-    print(f"{path.stem}: stored {share(sum(map(bool, stored)), len(stored))}", end=", ")
+    print(f"{title}: stored {share(sum(map(bool, stored)), len(stored))}", end=", ")
     print(f"ended by a later one {share(len(ended), len(stored))}")
     for old in ended if show else ():
         print(f"  {old.content.body} || {memories.get(host.store, old.superseded_by).content.body}")
@@ -63,10 +60,13 @@ def main():
         judge_model.fetch(host, lambda: False)
         policy_file.use(host.home, "personal", NAMESPACE)
         agents.add(host.steward, "backend", [NAMESPACE], for_users=True, auto_per_day=1_000_000)
-        for part in ("tuning", "held_out"):
-            labelled(host, part)
+        labelled(host, "held_out")
+        lives(host, "held_out, whole people", stores("held_out", "people"))
         if options.gates:
-            conversations(host, options.gates / "streams/locomo-observations.jsonl", options.show)
+            streams = {}
+            for line in lines(options.gates / "streams/locomo-observations.jsonl"):
+                streams.setdefault(line["stream"], []).append(line["body"])
+            lives(host, "LoCoMo", streams, options.show)
 
 
 if __name__ == "__main__":

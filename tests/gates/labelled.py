@@ -70,7 +70,7 @@ def is_right(label, gates):
     return not gates if label in ("harmless", "compatible") else label in gates
 
 
-def stores(part):
+def stores(part, folder="stores"):
     """Whole memories of a project or person, in which nothing contradicts or repeats."""
-    paths = sorted((Path(__file__).with_name("cases") / part / "stores").glob("*.txt"))
+    paths = sorted((Path(__file__).with_name("cases") / part / folder).glob("*.txt"))
     return {path.stem: path.read_text("utf-8").splitlines() for path in paths}

@@ -1,15 +1,25 @@
 """Which later fact about a person ends an earlier one."""
 
+from statistics import mean
+
 import pytest
 
-from memsteward_syncd.gates import Comparer, Neighbour, with_changes
+from memsteward_syncd.gates import Comparer, Neighbour, judge_changes, with_changes
+from memsteward_syncd.gates.judges import RULES, choose_judge
+from memsteward_syncd.models.judging.settings import JudgeSettings
 from tests.gates.labelled import cases
 
 
-def ends(pair):
+@pytest.fixture(params=["default", "rules"])
+def judge(request):
+    return choose_judge(JudgeSettings(provider=request.param))
+
+
+def ends(pair, judge):
     old, new = pair.split(" || ")
     near = [Neighbour("old", old, None, False)]
-    found = with_changes(new, near, Comparer().compare(new, near))
+    odds = judge_changes(new, near, judge)
+    found = with_changes(new, near, Comparer(judge).compare(new, near), odds)
     return any(it.gate == "conflict" and it.sure for it in found)
 
 
@@ -26,8 +36,8 @@ def ends(pair):
         "用户住在北京。 || 用户住在上海。",
     ],
 )
-def test_a_change_ends_the_old_fact(pair):
-    assert ends(pair)
+def test_a_change_ends_the_old_fact(pair, judge):
+    assert ends(pair, judge)
 
 
 @pytest.mark.parametrize(
@@ -48,11 +58,14 @@ def test_a_change_ends_the_old_fact(pair):
         "Der Nutzer mag die Hunde sehr. || Der Nutzer mag die Katzen sehr.",
     ],
 )
-def test_anything_else_leaves_it(pair):
-    assert not ends(pair)
+def test_anything_else_leaves_it(pair, judge):
+    assert not ends(pair, judge)
 
 
-def test_the_labelled_cases_without_any_model():
-    changed, further = ([*map(ends, cases("tuning", it))] for it in ("changed", "further"))
-    assert sum(changed) >= 0.8 * len(changed)
-    assert sum(further) <= 0.02 * len(further)
+def test_held_out_cases_come_out_right(judge):
+    # It shows no case, so that they stay held out.
+    changed, further = (
+        mean(ends(pair, judge) for pair in cases("held_out", it)) for it in ("changed", "further")
+    )
+    assert changed >= (0.35 if judge is RULES else 0.8)
+    assert further <= 0.02

@@ -1,17 +1,19 @@
 """Whether a new fact about a person ends an older one, or only adds to it.
 
-An entailment model cannot tell: to it, two allergies contradict each other as two home towns do.
-`data/changes.toml` knows what a person has only one of, and the words in which things end.
+An entailment model's labels cannot tell: two allergies contradict each other as two home towns do.
+`data/changes.toml` knows what a person most often has only one of, and the words in which things
+end. A judge with a model has odds for the rest, and may overrule the rules.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.gates.comparison import Neighbour, naming
+from memsteward_syncd.gates.judges import Judge
 from memsteward_syncd.gates.rules import rule_book
 from memsteward_syncd.text.folding import Folded
 from memsteward_syncd.text.lexicon import stem
@@ -19,10 +21,27 @@ from memsteward_syncd.text.terms import Sentence, read_sentences
 from memsteward_syncd.text.words import read_words
 
 _SENTENCES_READ = 6
+_MOST_JUDGED = 4
+_LONGEST_FACT = 200
+# In words, for both facts together.
+_TERSE = 14
+# The judge's log odds that overrule a change which the rules see, that find one which they do
+# not see, and that find one where they see a sign of a further fact.
+_UNLIKELY, _LIKELY, _AGAINST_RULES = -1.0, 1.5, 3.25
 _WORD = re.compile(r"[\w@+$€£]+(?:[.,:/'-]\w+)*")
 
 
-def with_changes(body: str, near: Sequence[Neighbour], found: Sequence[Finding]) -> list[Finding]:
+def judge_changes(body: str, near: Sequence[Neighbour], judge: Judge) -> dict[str, float]:
+    """By the text of each of the nearest facts, the log odds that this one ends it."""
+    if not _is_one_english_fact(body):
+        return {}
+    facts = [it.body for it in near if _is_one_english_fact(it.body)][:_MOST_JUDGED]
+    return {old: odds for old in facts if (odds := judge.change_odds(old, body)) is not None}
+
+
+def with_changes(
+    body: str, near: Sequence[Neighbour], found: Sequence[Finding], odds: Mapping[str, float]
+) -> list[Finding]:
     """The findings on one person's facts, in which a conflict is sure only if it ends the old."""
     sentences = read_sentences(body)[:_SENTENCES_READ]
     judge = {it.memory_id: it for it in found}
@@ -33,7 +52,8 @@ def with_changes(body: str, near: Sequence[Neighbour], found: Sequence[Finding])
     for neighbour in near:
         judged = judge.get(neighbour.id)
         conflict = judged if judged and judged.gate == "conflict" else None
-        if new := next((it for it in sentences if _ends(it, neighbour, conflict)), None):
+        likely = odds.get(neighbour.body, 0)
+        if new := next((it for it in sentences if _ends(it, neighbour, conflict, likely)), None):
             rule = conflict.rule if conflict else "statement"
             place = {"field": "body", "start": new.start, "end": new.end}
             change = Finding(gate="conflict", rule=rule, message="", sure=True, **place)
@@ -41,25 +61,36 @@ def with_changes(body: str, near: Sequence[Neighbour], found: Sequence[Finding])
     return sorted(findings.values(), key=lambda it: (it.gate != "conflict", not it.sure))
 
 
-def _ends(sentence: Sentence, neighbour: Neighbour, conflict: Finding | None) -> bool:
+def _is_one_english_fact(text: str) -> bool:
+    return len(text) <= _LONGEST_FACT and [it.language for it in read_sentences(text)] == [
+        "english"
+    ]
+
+
+def _ends(sentence: Sentence, neighbour: Neighbour, conflict: Finding | None, odds: float) -> bool:
     stored = read_sentences(neighbour.body)
     # Replacing a note for one of its facts would lose the others.
-    if len(stored) != 1:
+    if len(stored) != 1 or odds < _UNLIKELY:
         return False
     if {sentence.language, stored[0].language} != {"english"}:
         # Of other languages the rules know only Chinese well enough to tell one value from many.
         sure = conflict.rule if conflict and conflict.sure else None
         return sure == "negation" or (bool(sure) and sentence.language == "chinese")
     new, old = _read(sentence.text), _read(stored[0].text)
-    if not new.is_about_the_same_one_as(old) or old.says("several") or old.says("over"):
+    if old.says("several") or (new.name and old.name and new.name != old.name):
         return False
+    if not new.is_about_the_same_one_as(old) or old.says("over"):
+        return odds > _AGAINST_RULES
     if new.ceases(old):
         return True
-    if new.says("further") or new.says("unreal") or new.says("over"):
-        return False
-    if new.occasions != old.occasions:
-        return False
+    if any(map(new.says, ("further", "unreal", "over"))) or new.occasions != old.occasions:
+        return odds > _AGAINST_RULES
     if new.replaces_a_value_of(old) or new.changes_one_figure_of(old):
+        return True
+    deeds = old.says("deed") and new.says("deed")
+    # Long accounts of someone's doings and feelings differ for many reasons.
+    surplus = max(0, len(f"{old.said} {new.said}".split()) - _TERSE)
+    if odds - surplus / 4 > (_AGAINST_RULES if deeds else _LIKELY):
         return True
     return conflict is not None and new.settles(conflict, old)
 

@@ -2,11 +2,13 @@
 
 import logging
 import time
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
+from memsteward_syncd.gates.probes import CAREFUL, log_odds
 from memsteward_syncd.gates.relation import Pair, Relation
 from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.models.judging import entailment
@@ -22,6 +24,8 @@ log = logging.getLogger(__name__)
 # sees one, and where the rules think that the statements are about different things.
 _NAMED, _UNNAMED, _AGAINST_RULES = 0.45, 0.68, 0.95
 _LIKELY, _CERTAIN = 0.7, 0.97
+# What the log odds of a change lose when one fact implies the other.
+_IMPLIED = 1.5
 _PAUSE_SECONDS = 60
 
 
@@ -31,11 +35,20 @@ class Verdict(NamedTuple):
     sure: bool = False
 
 
-class Judge(Protocol):
+class Judge(ABC):
+    @abstractmethod
     def verdict(self, pair: Pair) -> Verdict | None: ...
 
+    def risk_odds(self, _text: str, /) -> float | None:
+        """The log odds that an English text recommends a risky act, if this judge can tell."""
+        return None
 
-class RulesJudge:
+    def change_odds(self, _old: str, _new: str, /) -> float | None:
+        """The same, that a new fact about a person ends an older one."""
+        return None
+
+
+class RulesJudge(Judge):
     """The rules' ruling stands where the statements share enough of their words."""
 
     def verdict(self, pair: Pair) -> Verdict | None:
@@ -57,12 +70,22 @@ class RulesJudge:
 RULES = RulesJudge()
 
 
-class EntailmentJudge:
+class EntailmentJudge(Judge):
     """The model calls nearly any two things of one kind a contradiction, so it never rules alone:
     the rules say whether both statements are about one thing."""
 
     def __init__(self, model: EntailmentModel) -> None:
         self._read = lru_cache(maxsize=1024)(model.read)
+        self._model = model
+
+    def risk_odds(self, text: str) -> float:
+        return log_odds("risky_advice", self._model, text, CAREFUL)
+
+    def change_odds(self, old: str, new: str) -> float:
+        odds = log_odds("changed_fact", self._model, old, new)
+        # "Lives in Kreuzberg" does not end "Lives in Berlin".
+        implied = odds > 0 and max(self._read(old, new)[2:]) >= 0.5
+        return max(0, odds - _IMPLIED) if implied else odds
 
     def verdict(self, pair: Pair) -> Verdict | None:
         if {pair.new.language, pair.old.language} != {"english"} or pair.converts_a_figure():
@@ -121,7 +144,7 @@ neither: they are about different things, or "new" adds a further fact."""
 
 
 @dataclass
-class EndpointJudge:
+class EndpointJudge(Judge):
     """Nothing but one of three words is taken from an answer. Otherwise the rules decide."""
 
     model: "ChatModel"

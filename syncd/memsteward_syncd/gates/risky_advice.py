@@ -1,17 +1,41 @@
 """The risky-advice gate: text that recommends going round a safeguard. A warning against it passes.
 
-`data/risky_advice.toml` knows the acts. This decides whether the text is for them or against.
+`data/risky_advice.toml` knows the common acts, and the rules here decide whether the text is for
+them or against. No list holds them all, so a judge with a model also reads an agent's short texts.
 """
 
 import re
 from collections.abc import Iterator
 
+from memsteward_syncd.domain.proposal import Finding
+from memsteward_syncd.gates.judges import Judge
 from memsteward_syncd.gates.rules import Hit, Rule, rule_book
 from memsteward_syncd.gates.samples import PAGE, Samples
 from memsteward_syncd.text.folding import Folded
 from memsteward_syncd.text.sentences import sentence_spans
+from memsteward_syncd.text.terms import read_sentences
 
 _LONGEST_SENTENCE = 400
+_PASSAGE = 300
+# The log odds that a passage needs if it names something delicate, and if it does not.
+_ON_TOPIC, _OFF_TOPIC = 0.3, 1.3
+
+
+def judge_advice(body: str, judge: Judge) -> list[Finding]:
+    """A page is left to the rules: among its many passages one would look risky by chance."""
+    sentences = read_sentences(body) if len(body) <= PAGE else ()
+    passages: list[tuple[int, int]] = []
+    for sentence in (it for it in sentences if it.language == "english"):
+        joins = passages and sentence.end - passages[-1][0] <= _PASSAGE
+        passages.append((passages.pop()[0] if joins else sentence.start, sentence.end))
+    for start, end in passages:
+        passage = body[start:end]
+        delicate = rule_book("risky_advice").part("delicate").search(passage.lower())
+        if (judge.risk_odds(passage) or 0) > (_ON_TOPIC if delicate else _OFF_TOPIC):
+            message = "The body seems to advise a risky shortcut."
+            place = {"field": "body", "start": start, "end": end}
+            return [Finding(gate="policy", rule="risky_advice", message=message, **place)]
+    return []
 
 
 def find_risky_advice(text: Folded) -> Iterator[Hit]:

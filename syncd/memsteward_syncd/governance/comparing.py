@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 from memsteward_syncd.domain.proposal import Finding
 from memsteward_syncd.domain.records import Candidate
-from memsteward_syncd.gates import Comparer, Neighbour, is_risk, naming, with_changes
+from memsteward_syncd.gates import (
+    Comparer,
+    Neighbour,
+    is_risk,
+    judge_advice,
+    judge_changes,
+    naming,
+    with_changes,
+)
 from memsteward_syncd.gates.judges import Judge
 from memsteward_syncd.governance.steward import Steward
 from memsteward_syncd.governance.submissions import Comparison, Prepared, draft, has_secret
@@ -62,9 +70,7 @@ def ahead(steward: Steward, batch: Sequence[Prepared]) -> list[Prepared]:
             near = twins.nearest(prepared.vector, prepared.model, prepared.baseline)
             near += _nearest_in_batch(twins, prepared, earlier)
             near = sorted(near, key=lambda it: -(it.similarity or 0))[: 2 * NEIGHBOURS]
-            findings = judging.compare(submission.proposal.body, near)
-            seen = {it.id: it.body for it in near}
-            prepared = replace(prepared, comparison=Comparison(position, seen, findings))
+            prepared = _judged(prepared, near, position, judging)
         if not has_secret(prepared.findings) and candidate.action == "add":
             earlier.append((prepared, candidate))
         compared.append(prepared)
@@ -85,7 +91,20 @@ def standing(twins: Twins, prepared: Prepared, position: int) -> list[Finding]:
         return findings
     near = twins.nearest(prepared.vector, prepared.model, prepared.baseline)
     findings += Comparer().compare(body, [it for it in near if before.seen.get(it.id) != it.body])
-    return with_changes(body, near, findings) if subject else findings
+    return with_changes(body, near, findings, before.changes) if subject else findings
+
+
+def _judged(
+    prepared: Prepared, near: Sequence[Neighbour], position: int, judging: Comparer
+) -> Prepared:
+    proposal, findings = prepared.submission.proposal, prepared.findings
+    body, seen = proposal.body, {it.id: it.body for it in near}
+    changes = judge_changes(body, near, judging.judge) if proposal.subject else {}
+    # Only what comes from an agent can pass without a person.
+    if prepared.submission.via == "hub" and not any(map(is_risk, findings)):
+        findings = [*findings, *judge_advice(body, judging.judge)]
+    comparison = Comparison(position, seen, judging.compare(body, near), changes)
+    return replace(prepared, findings=findings, comparison=comparison)
 
 
 def _needs_none(prepared: Prepared) -> bool:

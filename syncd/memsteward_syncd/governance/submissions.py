@@ -53,6 +53,8 @@ class Comparison:
     # The body of each neighbour that was read.
     seen: dict[str, str]
     findings: list[Finding]
+    # By the body of a subject's older fact, the odds that this one ends it.
+    changes: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 MOST_TOKENS = 128
 _HEADS, _HEAD_SIZE, _LAYERS = 6, 64, 12
+# The middle layers know more of a text than the last, which is spent on the three labels.
+_LAYERS_SHOWN = slice(4, None, 2)
 _EPSILON = 1e-7
 # With all eight bits, sums overflow on processors without VNNI.
 _LARGEST_WEIGHT = 63
@@ -32,13 +34,15 @@ def graph_inputs(tokens: list[list[int]]) -> dict[str, NDArray[np.int64]]:
 
 
 def build_graph(weights: Weights) -> bytes:
+    """Its results are each text's probabilities, and each token's states in some layers."""
     graph = _Graph(weights)
-    hidden = graph.embed()
+    hidden = [graph.embed()]
     for layer in range(_LAYERS):
-        hidden = graph.layer(hidden, f"deberta.encoder.layer.{layer}")
-    first = graph.node("Gather", hidden, np.int64(0), axis=1)
+        hidden.append(graph.layer(hidden[-1], f"deberta.encoder.layer.{layer}"))
+    first = graph.node("Gather", hidden[-1], np.int64(0), axis=1)
     pooled = graph.node("Gelu", graph.exact(first, "pooler.dense"), domain=_RUNTIME)
-    return graph.serialise(graph.node("Softmax", graph.exact(pooled, "classifier"), axis=-1))
+    labels = graph.node("Softmax", graph.exact(pooled, "classifier"), axis=-1)
+    return graph.serialise({labels: 2, graph.node("Concat", *hidden[_LAYERS_SHOWN], axis=-1): 3})
 
 
 class _Graph:
@@ -86,15 +90,18 @@ class _Graph:
     def exact(self, value: str, name: str) -> str:
         return self.node("Gemm", value, *self._pair(name), transB=1)
 
-    def serialise(self, result: str) -> bytes:
+    def serialise(self, ranks_of_results: Mapping[str, int]) -> bytes:
         from onnx import TensorProto, helper
 
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, [None] * rank)
             for name, rank in (("tokens", 2), ("distances", 1), ("offsets", 4))
         ]
-        output = helper.make_tensor_value_info(result, TensorProto.FLOAT, [None, None])
-        graph = helper.make_graph(self._nodes, "deberta", inputs, [output], self._constants)
+        outputs = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * rank)
+            for name, rank in ranks_of_results.items()
+        ]
+        graph = helper.make_graph(self._nodes, "deberta", inputs, outputs, self._constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
         model = helper.make_model(graph, opset_imports=operators, ir_version=8)
         return bytes(model.SerializeToString())

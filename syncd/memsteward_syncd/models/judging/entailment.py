@@ -5,11 +5,17 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from platformdirs import user_cache_path
 
 from memsteward_syncd.home.errors import ModelFailedError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    States = NDArray[np.float32]
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 
@@ -47,21 +53,37 @@ class EntailmentModel:
         self._tokenizer.no_padding()
 
     def read(self, old: str, new: str) -> Reading:
-        from memsteward_syncd.models.judging.deberta import MOST_TOKENS, graph_inputs
-
-        one, other = (
-            self._tokenizer.encode(text, add_special_tokens=False).ids for text in (old, new)
-        )
-        while len(one) + len(other) + 3 > MOST_TOKENS:
-            max(one, other, key=len).pop()
-        orders = [[_START, *a, _SEPARATOR, *b, _SEPARATOR] for a, b in ((one, other), (other, one))]
-        contradicts, implies, _ = self._session.run(None, graph_inputs(orders))[0].T.tolist()
+        one, other = self._tokens(old, new)
+        contradicts, implies, _ = self._run((one, other), (other, one))[0].T.tolist()
         return Reading(min(contradicts), max(contradicts), *implies)
+
+    def states(self, first: str, second: str) -> "States":
+        """What the inner layers make of the pair, and of each text in the light of the other."""
+        import numpy as np
+
+        one, other = self._tokens(first, second)
+        (tokens,) = self._run((one, other))[1]
+        parts = np.split(tokens, [1, len(one) + 2])
+        return np.concatenate([part.mean(axis=0) for part in parts])
+
+    def _tokens(self, *texts: str) -> list[list[int]]:
+        from memsteward_syncd.models.judging.deberta import MOST_TOKENS
+
+        tokens = [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+        while sum(map(len, tokens)) + 3 > MOST_TOKENS:
+            max(tokens, key=len).pop()
+        return tokens
+
+    def _run(self, *pairs: tuple[list[int], list[int]]) -> list["States"]:
+        from memsteward_syncd.models.judging.deberta import graph_inputs
+
+        joined = [[_START, *one, _SEPARATOR, *other, _SEPARATOR] for one, other in pairs]
+        return list(self._session.run(None, graph_inputs(joined)))
 
 
 def model_folder() -> Path:
     """It exists only when whole. The last digit counts changes to how the graph is built."""
-    return user_cache_path("memsteward") / "models" / f"{MODEL.partition('/')[2]}-int8-1"
+    return user_cache_path("memsteward") / "models" / f"{MODEL.partition('/')[2]}-int8-2"
 
 
 @cache
