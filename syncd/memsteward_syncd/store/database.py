@@ -162,7 +162,7 @@ class Rehearsal(Store):
     """A copy in a file without a name. Rolling back instead would lock the daemon out."""
 
     def __init__(self, store: Store) -> None:
-        self.path = store.path
+        self.path, self.view = store.path, None
         self.connection = sqlite3.connect("", isolation_level=None)
         self.connection.row_factory = sqlite3.Row
         store.connection.backup(self.connection)
