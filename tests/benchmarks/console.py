@@ -79,6 +79,7 @@ def subjects(operator, memory, memories, waiting):
         "Memories, last page": f"/memories?page={memories // 25}",
         "Memories, a word in 1 of 250": "/memories?q=ca1234",
         "Memories, a word in none": "/memories?q=zebra",
+        "Memories, a question": "/memories?q=why+does+ca1234+need+de1777+and+ro1500",
         "One memory": f"/memories/{memory}",
         "View as agent, list": "/memories/as-agent?agent=agent-0",
         "Agents": "/agents",

@@ -94,6 +94,8 @@ def claude(programs, home, project, url):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_TELEMETRY": "1",
         "DISABLE_AUTOUPDATER": "1",
+        # On a busy machine the server starts later than Claude Code waits by default.
+        "MCP_CONNECT_TIMEOUT_MS": "60000",
     }
 
 

@@ -148,3 +148,8 @@ def test_auto_chooses_by_the_query(varied, query, profile):
 def test_bad_arguments_are_named(varied, arguments):
     with refused(400, next(iter(arguments))):
         varied.context("heron", **arguments)
+
+
+def test_a_citation_names_the_file_and_not_its_commit(library):
+    library.add("Invoices are exported at midnight.", source=f"AGENTS.md:8-9 (commit {'5f' * 20})")
+    assert ", AGENTS.md:8-9\n" in library.context("invoices")["text"]

@@ -126,11 +126,13 @@ declare
     contested constant boolean := memsteward.is_contested(memory.id);
     tail text := format('] %s, %s%s', memory.kind, day, case when contested then ', contested' end);
     part record;
+    -- A hash would crowd out the name of the file.
+    place text := regexp_replace(memory.source, ' \(commit [0-9a-f]{40}[^)]*\)$', '');
 begin
     -- In a tight space the text matters more than its title and source, which `citation` has too.
     if room >= 130 and memory.source <> '' then
-        tail := tail || ', ' || case when length(memory.source) > 48 then '…' else '' end
-            || memsteward.one_line(right(memory.source, 48), 48);
+        tail := tail || ', ' || case when length(place) > 48 then '…' else '' end
+            || memsteward.one_line(right(place, 48), 48);
     end if;
     if room >= 130 and (passage > 0 or strpos(left(content, 400), rtrim(memory.title, '.…')) = 0) then
         tail := tail || ': ' || memsteward.one_line(memory.title, 80);

@@ -30,9 +30,11 @@ def search(
     steward: Steward, query: str, chosen: memories.Filter, namespaces: list[str]
 ) -> list[Memory]:
     """By the share of the query's words that a memory holds, rare ones first, and by meaning."""
-    store = steward.store
-    shares = _shares(store, query, chosen)
-    verbatim = memories.find(store, replace(chosen, text=query), limit=MOST_RESULTS)
+    store, terms = steward.store, _terms(query)
+    shares = _shares(store, terms, chosen)
+    # Only a memory with every term can hold the whole query, and each scan reads the store.
+    whole = [it for it, share in shares.items() if math.isclose(share, 1)] if terms else None
+    verbatim = memories.find(store, replace(chosen, text=query, ids=whole), limit=MOST_RESULTS)
     shares |= {memory.id: 1.1 for memory in verbatim}
     similarities: dict[str, float] = {}
     with suppress(EmbeddingError):
@@ -52,14 +54,17 @@ def search(
     return sorted(found, key=lambda memory: -scores[memory.id])[:MOST_RESULTS]
 
 
-def _shares(store: Store, query: str, chosen: memories.Filter) -> dict[str, float]:
+def _terms(query: str) -> list[str]:
     empty = _ASKING.union(word_lists("grammar")["classes"]["functions"].split())
     words = [
         word for word in _WORD.findall(query.casefold()[:_QUERY_CHARACTERS]) if word not in empty
     ]
     # What a word and its stem have in common is in the text whichever form it has.
     stems = [commonprefix([it, stem(it)]) for it in words if len(it.encode()) > 1]  # noqa: RUF071
-    terms = list(dict.fromkeys(stems))[:_MOST_TERMS]
+    return list(dict.fromkeys(stems))[:_MOST_TERMS]
+
+
+def _shares(store: Store, terms: list[str], chosen: memories.Filter) -> dict[str, float]:
     holders = [memories.holding(store, term, chosen.namespace, chosen.subject) for term in terms]
     most = max(map(len, holders), default=0)
     weights = [1 + math.log(1 + most / len(ids)) / 2 if ids else 1 for ids in holders]

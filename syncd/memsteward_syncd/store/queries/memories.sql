@@ -65,7 +65,8 @@ WHERE (:namespace IS NULL OR m.namespace = :namespace)
   AND (:subject IS NULL OR m.subject = :subject)
   AND (:view IS NULL OR m.namespace IN (SELECT value FROM json_each(:view)))
   AND (r.content LIKE '%' || :term || '%' OR length(:term) <> length(CAST(:term AS BLOB)))
-  AND mentions(json_extract(r.content, '$.title', '$.summary', '$.body', '$.tags'), :term);
+  AND mentions(
+      json_extract(r.content, '$.title', '$.summary', '$.body', '$.source', '$.tags'), :term);
 
 -- name: in_order
 SELECT m.id, m.namespace, m.owner, m.created_at, r.*
