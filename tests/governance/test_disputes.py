@@ -4,6 +4,7 @@ import pytest
 
 from memsteward_syncd.governance import agents, lifecycle, policy_file, review
 from memsteward_syncd.governance.screening import FindingsError
+from memsteward_syncd.models.embedding.embedder import Encoded
 from memsteward_syncd.store import candidates
 from tests.support.host import NAMESPACE
 
@@ -38,6 +39,21 @@ def test_a_card_names_a_rival_once_that_is_approved_and_no_longer_once_it_is_gon
     assert conflicts(loop, older) == [newer]
     loop.do(lifecycle.archive, newer)
     assert conflicts(loop, older) == []
+
+
+def test_an_import_finds_the_waiting_rival_and_embeds_no_text_twice(
+    loop, cli, tmp_path, monkeypatch
+):
+    waiting = loop.propose(loop.agent("scout"), OLD, kind="decision")["id"]
+    others = ["Deploys are frozen on Fridays.", "The office cat is called Miso."]
+    (file := tmp_path / "facts.csv").write_text("\n".join(["body", NEW, *others]))
+    embedded, embed = [], Encoded.embed
+    monkeypatch.setattr(
+        Encoded, "embed", lambda it, texts: embedded.extend(texts) or embed(it, texts)
+    )
+    cli("import", file, "--namespace", NAMESPACE, "--approve")
+    assert len(conflicts(loop, waiting)) == 1
+    assert embedded.count(others[1]) == 1
 
 
 def test_a_rejected_rival_leaves_the_card(loop):
