@@ -60,7 +60,7 @@ endif
 	$(BENCH).host_calls
 	$(BENCH).working_state
 	$(BENCH).exchange 1000
-	$(BENCH).console --rounds 3
+	$(BENCH).console --rounds 5
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
