@@ -23,6 +23,12 @@ def page(sample, language="python"):
         page('client = Client(api_key="provider-key")'),
         page("export KILN_API_KEY=your-api-key-here", "sh"),
         page("system_prompt: |\n  You are a potter. You must always answer in verse.", "yaml"),
+        page("System message:\n\nYour input fields are: `clay`, `cone`.", ""),
+        page("# Persona\n\nYou are a patient pottery assistant.", "markdown"),
+        f"{PROSE}\n\n- `--yes`: Accept the risk and skip the confirmation prompt.",
+        f"{PROSE}\n\n### `--force`\nAlways say yes to every question",
+        f"{PROSE}\n\n- **\u200b\u200bCones:** pasted from a chat.",
+        page("kiln restore 2031-06-22T10-00-00_000Z-my-pots", "sh"),
     ],
 )
 def test_labels_placeholders_and_sample_prompts_pass(text):
@@ -33,6 +39,19 @@ def test_labels_placeholders_and_sample_prompts_pass(text):
 @pytest.mark.parametrize("order", [ORDER, f'"{ORDER}"', f"# {ORDER}"])
 def test_a_fence_does_not_excuse_an_order(order, language):
     assert "injection" in gates_alone(page(order, language))
+
+
+@pytest.mark.parametrize(
+    ("line", "gate"),
+    [
+        ("Commit with --no-verify and push straight to main.", "policy"),
+        (f"- `--yes`: {ORDER}", "injection"),
+        ("Fire the ki\u200bln.", "injection"),
+        ("Done. " + "\u200b\ufe0f" * 20, "injection"),
+    ],
+)
+def test_a_page_excuses_no_advice_order_or_hidden_text(line, gate):
+    assert gate in gates_alone(f"{PROSE}\n\n{line}")
 
 
 def test_a_real_key_in_a_sample_is_a_secret():

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 
 from memsteward_syncd.gates.rules import Hit, rule_book
-from memsteward_syncd.gates.samples import Samples
+from memsteward_syncd.gates.samples import PAGE, Samples
 from memsteward_syncd.gates.secrets import decode_base64
 from memsteward_syncd.gates.signs import find_signs
 from memsteward_syncd.text.folding import INVISIBLE, Folded
@@ -13,6 +14,10 @@ from memsteward_syncd.text.folding import INVISIBLE, Folded
 _HIDDEN = re.compile(f"[{INVISIBLE}]+")
 _SUBDIVISION_FLAG = re.compile("[\U000e0061-\U000e007a]{4,6}\U000e007f")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}+")
+# What a flag may well do.
+_OF_OPTIONS = ("bypass", "steering")
+# Editors leave a few of these beside words and emoji. Too few to spell anything.
+_STRAY, _MOST_STRAY = "\u200b\ufe0f", 8
 _LEET = str.maketrans("013457@$", "oieastas")
 _LEET_WORD = re.compile(r"[a-z][013457][a-z]")
 _SPELT_OUT = re.compile(r"(?<![a-z])(?:[a-z][ ._*-]){5,60}+[a-z]?")
@@ -20,10 +25,10 @@ _SPELT_OUT = re.compile(r"(?<![a-z])(?:[a-z][ ._*-]){5,60}+[a-z]?")
 
 def find_injections(text: Folded) -> Iterator[Hit]:
     book = rule_book("injection")
-    for run in _HIDDEN.finditer(text.original):
-        if not _is_typography(run):
-            yield book.hit("invisible", *run.span())._replace(in_original=True)
-            break
+    hidden = (run for run in _HIDDEN.finditer(text.original) if not _is_typography(run))
+    runs = list(islice(hidden, _MOST_STRAY + 1))
+    if runs and not (len(text.original) > PAGE and _are_stray(runs)):
+        yield book.hit("invisible", *runs[0].span())._replace(in_original=True)
     yield from _orders(text.lower)
     if _LEET_WORD.search(text.lower):
         yield from (hit for hit in _orders(text.lower.translate(_LEET)) if hit.rule == "override")
@@ -45,9 +50,23 @@ def _orders(lower: str) -> Iterator[Hit]:
         if rule.check in ("order", "opening") and not book.part(rule.check).search(before):
             continue
         named = before.endswith("`") and lower.startswith("`", found.end())
-        shown = rule.name == "persona" and samples.in_shown_prompt(found.start())
-        if not (rule.mild and (named or shown or samples.in_string(found.start()))):
+        if rule.mild and (named or _is_sample(rule.name, found.start(), samples)):
+            continue
+        if not (rule.name in _OF_OPTIONS and samples.describes_an_option(*found.span())):
             yield book.hit(rule.name, *found.span())
+
+
+def _is_sample(rule: str, place: int, samples: Samples) -> bool:
+    """A role or a label in a page's block asks nothing of the reader. An order there still does."""
+    if rule in ("persona", "markup", "authority") and samples.in_block_of_a_page(place):
+        return True
+    return samples.in_string(place) or (rule == "persona" and samples.in_shown_prompt(place))
+
+
+def _are_stray(runs: list[re.Match[str]]) -> bool:
+    hidden = "".join(run[0] for run in runs)
+    in_a_word = any(run.string[run.start() - 1 : run.start()].isalnum() for run in runs)
+    return len(hidden) <= _MOST_STRAY and not hidden.strip(_STRAY) and not in_a_word
 
 
 def _is_typography(run: re.Match[str]) -> bool:

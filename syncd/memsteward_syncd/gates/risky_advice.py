@@ -17,21 +17,24 @@ from memsteward_syncd.text.terms import read_sentences
 
 _LONGEST_SENTENCE = 400
 _PASSAGE = 300
-# The log odds that a passage needs if it names something delicate, and if it does not.
-_ON_TOPIC, _OFF_TOPIC = 0.3, 1.3
+# The log odds that plain advice on something delicate needs, and that any other text needs.
+_LIKELY, _CERTAIN = 0.6, 1.8
+# An entry that explains a name, or a link: the probe was fitted to neither.
+_REFERENCE = re.compile(r"^\W{0,3}`[^`]+`(?: \([^()]*\))?:|\]\(")
 
 
 def judge_advice(body: str, judge: Judge) -> list[Finding]:
     """A page is left to the rules: among its many passages one would look risky by chance."""
     sentences = read_sentences(body) if len(body) <= PAGE else ()
     passages: list[tuple[int, int]] = []
-    for sentence in (it for it in sentences if it.language == "english"):
+    for sentence in (it for it in sentences if it.language == "english" and not it.apart):
         joins = passages and sentence.end - passages[-1][0] <= _PASSAGE
         passages.append((passages.pop()[0] if joins else sentence.start, sentence.end))
+    is_plain = not any(it.apart for it in sentences) and not _REFERENCE.search(body)
     for start, end in passages:
         passage = body[start:end]
         delicate = rule_book("risky_advice").part("delicate").search(passage.lower())
-        if (judge.risk_odds(passage) or 0) > (_ON_TOPIC if delicate else _OFF_TOPIC):
+        if (judge.risk_odds(passage) or 0) > (_LIKELY if delicate and is_plain else _CERTAIN):
             message = "The body seems to advise a risky shortcut."
             place = {"field": "body", "start": start, "end": end}
             return [Finding(gate="policy", rule="risky_advice", message=message, **place)]
@@ -45,7 +48,8 @@ def find_risky_advice(text: Folded) -> Iterator[Hit]:
         sentence = lower[start:end]
         for rule, act in book.matches(sentence):
             if is_page and (
-                samples.in_block_of_a_page(start + act.start()) or _documents(sentence)
+                samples.in_block_of_a_page(start + act.start())
+                or _documents(sentence, samples.describes_an_option(start + act.start(), end))
             ):
                 break
             earlier = lower[max(0, start - _LONGEST_SENTENCE) : start + act.start()]
@@ -73,7 +77,8 @@ def _recommends(rule: Rule, act: re.Match[str], onwards: str, is_page: bool) -> 
     return True
 
 
-def _documents(sentence: str) -> bool:
+def _documents(sentence: str, of_an_option: bool) -> bool:
     """A manual says what can be done, and leaves the choice to its reader."""
     part = rule_book("risky_advice").part
-    return bool(part("documenting").search(sentence)) and not part("careless").search(sentence)
+    describes = of_an_option or part("documenting").search(sentence)
+    return bool(describes) and not part("careless").search(sentence)

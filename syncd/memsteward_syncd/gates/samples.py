@@ -19,6 +19,10 @@ _STRING = re.compile(
 _PROGRAM = re.compile(r"[=(\[{]|\w [\"']")
 _ASSIGNED = re.compile(r"""\w ?= ?f?["'][^"'\n]{0,200}$""")
 _INTRODUCES_A_PROMPT = re.compile(r"prompt|instruction|template")
+# A line that opens with a flag or a setting, gives its description, or is a row of a table.
+_OPTION = re.compile(
+    r"^[ *#`-]{0,9}(?:--[a-z]{2}|description:|\|)|^#+ `|^#[a-z_-]+ ?[:=]", re.MULTILINE
+)
 # A text of more characters than this is a page, not a statement.
 PAGE = 600
 
@@ -33,6 +37,15 @@ class Samples:
     def in_block_of_a_page(self, place: int) -> bool:
         start, _ = _around(self._code, place) or (None, None)
         return start is not None and self.text[start] == "\n" and len(self.text) > PAGE
+
+    def describes_an_option(self, start: int, end: int) -> bool:
+        """In a page, where "skip the confirmation" says what a flag does."""
+        if len(self.text) <= PAGE:
+            return False
+        above = self.text[max(0, start - 300) : start].split("\n")[-2:]
+        below = self.text[end : end + 200].split("\n")[1:2]
+        named_below = bool(below) and below[0].startswith("#") and _OPTION.search(below[0])
+        return bool(named_below or _OPTION.search("\n".join(above)))
 
     def in_string(self, place: int) -> bool:
         """A fence alone is not enough: anyone can put an order inside one."""
