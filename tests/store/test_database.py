@@ -1,4 +1,6 @@
 import sqlite3
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -38,3 +40,22 @@ def test_hashes_differ_between_stores(tmp_path):
     first, second = Store(tmp_path / "a.db"), Store(tmp_path / "b.db")
     assert first.keyed_hash("text") == Store(tmp_path / "a.db").keyed_hash("text")
     assert first.keyed_hash("text") != second.keyed_hash("text")
+
+
+def test_a_scrub_waits_for_another_connections_checkpoint(tmp_path):
+    store, rival, reader = (Store(tmp_path / "store.db") for _ in range(3))
+    reader.connection.executescript("BEGIN; SELECT * FROM meta;")
+    checkpoint = threading.Thread(
+        target=rival.connection.execute, args=["PRAGMA wal_checkpoint(FULL)"]
+    )
+
+    def get_in_first(statement):
+        if "checkpoint" in statement and checkpoint.ident is None:
+            checkpoint.start()
+            time.sleep(0.2)
+            threading.Timer(0.3, reader.connection.rollback).start()
+
+    store.connection.set_trace_callback(get_in_first)
+    store.scrub()
+    checkpoint.join()
+    assert (tmp_path / "store.db-wal").stat().st_size == 0

@@ -5,6 +5,7 @@ import hmac
 import re
 import secrets
 import sqlite3
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -125,11 +126,15 @@ class Store:
         """Remove deleted text from the bytes of the file and of the WAL."""
         # secure_delete alone misses the copies that a page split leaves in unused space.
         self.connection.execute("VACUUM")
-        if self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise HostError(
-                "Another program keeps reading the store, so erased text is still in its WAL. "
-                "Close that program and run `memsteward sync`."
-            )
+        # SQLite waits for readers, but gives up at once beside another connection's checkpoint.
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() >= deadline:
+                raise HostError(
+                    "Another program keeps reading the store, so erased text is still in its WAL. "
+                    "Close that program and run `memsteward sync`."
+                )
+            time.sleep(0.05)
 
     @cached_property
     def _hash_key(self) -> bytes:
