@@ -73,6 +73,7 @@ def test_the_keyboard_alone_clears_the_queue(loop, console, tab):
         press(page, "m")
         assert focused(page) == it["rule"]
         press(page, "e")
+        expect(page.locator("[name=body]")).to_be_focused()
         page.keyboard.type("On every branch: ")
         press(page, "Control+Enter")
         expect(page.get_by_role("heading", name="The queue is clear")).to_be_visible()

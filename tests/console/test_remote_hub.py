@@ -40,7 +40,7 @@ def test_summaries_viewing_and_forgetting(remote, tab):
         assert "summary only" in text_of(page, ".rows")
         click(page, "The kiln", "link")
         click(page, "Forget", "link")
-        page.keyboard.type("forget")
+        page.get_by_label("Type").fill("forget")
         press(page, "Enter")
     assert loop.hub.owner("select count(*) from memsteward.memories") == [(0,)]
 
