@@ -25,7 +25,7 @@ from memsteward_syncd.host import Host
 from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.models.embedding import default_embedder
 from memsteward_syncd.operations import judge_model, syncing, word_vectors
-from memsteward_syncd.store import memories
+from memsteward_syncd.store import memories, rechecks
 from tests.benchmarks import corpora
 from tests.benchmarks.timing import interleaved, progress
 from tests.gates.labelled import cases
@@ -71,6 +71,9 @@ def fill(home, count):
             intake.submit(
                 host.steward, [Submission(NAMESPACE, it, "import", approve=True) for it in facts]
             )
+            host.flush()
+        # An idle sync is one with nothing left over from the import.
+        while rechecks.due(host.store, 1):
             host.flush()
 
 

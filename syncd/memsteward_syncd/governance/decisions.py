@@ -88,7 +88,7 @@ def conclude(
     tell_repeats(steward, decided)
     # What the policy decides has just been compared with all that waits.
     if not candidate.automatic:
-        rechecks.add(steward.store, candidate.id)
+        rechecks.add(steward.store, candidate.id, candidate.subject)
     return decided
 
 

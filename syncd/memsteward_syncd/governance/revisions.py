@@ -36,7 +36,7 @@ def revise(steward: Steward, memory: Memory, change: str, **state: Any) -> Memor
     }
     revised = memory.model_copy(update=bookkeeping | state)
     memories.save(store, revised)
-    rechecks.add(store, memory.id)
+    rechecks.add(store, memory.id, revised.content.subject)
     denials.note_history(store, revised, [memory, revised])
     if revised.status != "active":
         store.neighbours.remove(memory.id)

@@ -1,6 +1,10 @@
 -- name: add
+-- What one subject has waiting is no concern of another's changes.
 INSERT OR IGNORE INTO rechecks (item_id)
-SELECT :item_id WHERE EXISTS (SELECT 1 FROM candidates WHERE status = 'pending');
+SELECT :item_id WHERE CASE WHEN :subject IS NULL
+  THEN EXISTS (SELECT 1 FROM candidates WHERE status = 'pending')
+  ELSE EXISTS (SELECT 1 FROM candidates INDEXED BY candidates_by_subject
+               WHERE subject = :subject AND status = 'pending') END;
 
 -- name: due
 SELECT item_id FROM rechecks LIMIT :limit;
