@@ -81,14 +81,15 @@ class App:
     def __init__(self, loop, count):
         self.loop, self.host, self.count = loop, loop.host, count
         self.token = loop.agent(f"backend-{time.time_ns()}", for_users=True)
+        self.chosen = range(0, count, count // FEW)[:FEW]
 
     def search(self, turn):
         query = QUESTIONS[turn % len(QUESTIONS)]
-        self.loop.call("memory_search", self.token, query=query, subject=name(turn % FEW))
+        self.loop.call("memory_search", self.token, query=query, subject=name(self.chosen[turn]))
 
     def propose(self, turn):
         """From the call until the fact is published."""
-        receipt = self.loop.submit(self.token, NEW[turn], subject=name(turn % FEW))
+        receipt = self.loop.submit(self.token, NEW[turn], subject=name(self.chosen[turn]))
         self.sync()
         assert self.loop.call("memory_receipt", self.token, id=receipt)["status"] != "submitted"
 
@@ -132,8 +133,8 @@ def compare(few, many):
 def measure_erasure(app):
     progress("Erasing")
     # Those who were searched and proposed for go too, so a kept home starts each run alike.
-    _, one = map(median, zip(*(app.erase([FEW + it]) for it in range(3)), strict=True))
-    calls, hundred = app.erase(range(FEW))
+    _, one = map(median, zip(*(app.erase([it]) for it in (1, 2, 3)), strict=True))
+    calls, hundred = app.erase(app.chosen)
     print(f"memory_forget takes {calls / FEW * 1000:.0f} ms a subject")
     print(f"the sync that erases one takes {one:.1f} s, 100 {hundred:.1f} s: {hundred / one:.2f}x")
 
