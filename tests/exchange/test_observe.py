@@ -142,6 +142,65 @@ def test_an_answer_marks_what_was_settled(said, kept):
     assert settled(*said) == ([kept] if kept else [])
 
 
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        (
+            [
+                "Can we round postage up?",
+                "Done. The tests now cover `postage` for each zone.\n"
+                "- Now returns whole cents\n"
+                "- `postage` (lines 4-9) now rounds up to whole cents instead of truncating.",
+            ],
+            "`postage` now rounds up to whole cents instead of truncating.",
+        ),
+        (
+            ["Why two queues?", "Customs forms cannot share `labels` because they print on A4."],
+            "Customs forms cannot share `labels` because they print on A4.",
+        ),
+        (
+            [
+                "Implement the following plan:\n\n# Plan: Parcel lockers\n\n## Context\n\n"
+                "Buyers pick a locker at checkout.\n\n## Steps\n\n1. Add a table",
+                "I'll read `checkout.py`.",
+            ],
+            "Agreed plan: Parcel lockers. Buyers pick a locker at checkout.",
+        ),
+    ],
+    ids=["outcome", "constraint", "plan"],
+)
+def test_a_request_and_its_last_reply(said, kept):
+    assert settled(*said) == [kept]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "The bug is on line 41, where `weigh` rounds parcels down.",
+        "The issue is in the `weigh` helper of the carrier adapter.",
+        "It fails because `weigh` rounds heavy parcels down.",
+        "The fix is to round heavy parcels up inside `weigh`.",
+    ],
+)
+def test_what_needs_the_session_to_be_understood_is_left_out(answer):
+    assert settled("Postage is too low.", answer) == []
+
+
+def test_a_cause_is_proposed_once_and_another_is_kept():
+    guess = "The problem is that `weighParcel` ignores the weight of packaging."
+    other = "The carrier rejects labels because its clock runs in UTC."
+    summary = "Root cause: `weighParcel` adds up the items and never the box."
+    replies = [{"role": "assistant", "content": text} for text in (guess, other, summary)]
+    found = observe_messages([{"role": "user", "content": "Postage is wrong."}, *replies])
+    assert [it.text for it in found] == [summary, other]
+
+
+def test_an_agent_does_not_reword_the_user():
+    order = "Never call `weighParcel` from the checkout page."
+    reply = "Root cause: the checkout page calls `weighParcel` on every key press."
+    assert settled(order, reply) == [order, reply]
+
+
 def test_a_granted_point_keeps_no_secret():
     key = "AKIA" + "Q7XK2M9PLW4ZR8TN"
     (point,) = settled("Wrong key?", f"You're right. The `uploader` bucket signs with {key} now.")

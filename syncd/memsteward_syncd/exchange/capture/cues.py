@@ -154,7 +154,7 @@ _CUES = (
             # What one side wants, and what the other did.
             r"\b(?:expects?|requires?|needs?|assumes?)\b.*\b(?:but|while|whereas)\b.*"
             r"\b(?:was|were|is|are) (?:\w+ )?\w+ing\b",
-            r"\bconvention (?:here )?is\b",
+            r"\bconvention (?:here )?is\b|^(?:bug|problem): \S|\ba bug where\b",
             r"\b(?:which|that|this)(?:'s| is| was)? (?:why|explains|caus(?:es|ed|ing))\b.*\w",
             r"\bthat's what(?:'s| is| was)? (?:caus|creat|break|mak)\w+ \w|^(?:the )?fix(?: is|:) ",
             r"\bwhich (?:breaks|broke)\b|\b(?:docs?|documentation|spec) (?:confirms?|says?):",
@@ -228,6 +228,7 @@ _CUES = (
 )
 _UNSETTLED = any_of(
     r"[?？][\"')]*$|^(?:if|suppose|imagine|what if|once|let me|want me)\b",
+    r"\b(?:should|would|could)(?:n't)? (?:it|we|i)\b",
     r"\b(?:maybe|perhaps|might|probably|possibly|likely|not sure|i wonder|i suspect|could be)\b",
     r"\b(?:not|n't|never) (?:yet )?(?:decided|agreed)\b|'ll (?:try|give (?:it|that))\b",
     r"\b(?:find|investigate|look for|identify|check|isolate)(?:ing)? (?:the|a) root cause",
@@ -259,7 +260,7 @@ _ROUTINE = any_of(
     # A menu of the agent's about how to go on.
     r"^decision: (?:yes|no|done|next|skip|continue|proceed|you decide|approved?|looks good)\b",
     r"answer to: .*\b(?:would you like|more questions|how (?:should we|to|do you want to) proceed"
-    r"|(?:areas?|to) discuss|what(?:'s)? next|ready to)\b",
+    r"|(?:areas?|to) discuss|what(?:'s)? next|ready to|committed|push)\b",
 )
 # Talk about a finding, which does not say what was found.
 _TALK = (
@@ -270,7 +271,7 @@ _TALK = (
     " option recommendation suggest recommend exactly definitely also just need thing look"
     " something else"
 )
-_FOR_NOW = any_of(r"\b(?:yet|for now|right now|this time|at the moment|just yet)\b")
+_FOR_NOW = any_of(r"\b(?:yet|for now|right now|this time|at the moment|anything)\b")
 # It promises a cause, which the next sentence gives.
 _ANNOUNCEMENT = any_of(
     r"\b(?:found|identified|confirmed|understand|see|know|have|got) the (?:\w+ )?"

@@ -1,5 +1,6 @@
 """Keeps a conversation's observations free of repeats, and marks those that it takes back."""
 
+import re
 from dataclasses import replace
 
 from memsteward_syncd.exchange.capture.cues import any_of, is_unsettled, plainly, terms_of
@@ -27,6 +28,7 @@ _RETRACTION = any_of(
     r"|(?:was|is)(?:n't| not) the (?:real |root |actual )?(?:cause|problem|issue|culprit))\b",
     r"\bthe (?:real|actual) (?:root )?(?:cause|culprit)(?: is\b| was\b|:)",
 )
+_NAME = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z_]\w+)+")
 _LOOK_BACK = 200
 
 # An observation with its place in the ledger.
@@ -41,19 +43,21 @@ def _subject(text: str) -> frozenset[str]:
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, *, at_work: bool) -> None:
+        self._at_work = at_work
         self.observations: list[Observation] = []
         # Where the user last spoke. "Scratch that" reaches no further back.
         self._last_prompt = 0
 
     def add(self, new: Observation) -> None:
         """An agent's closing summary says again what it said on the way, often more plainly."""
-        repeated = [(place, old) for place, old in self._standing() if _repeats(new, old)]
-        if not repeated:
-            self.observations.append(new)
-        for place, old in repeated[-1:]:
-            if new.priority > old.priority and old.turns[0].line > self._last_prompt:
-                self.observations[place] = new
+        for place, old in reversed(self._standing()):
+            lately = old.turns[-1].line >= self._last_prompt
+            if _repeats(new, old) or (self._at_work and _retells(new, old, lately)):
+                if lately and not _is_the_users(old) and _worth(new) >= _worth(old):
+                    self.observations[place] = new
+                return
+        self.observations.append(new)
 
     def hear(self, turn: Turn, said: list[str]) -> None:
         """Call it before adding the turn's own observations."""
@@ -104,13 +108,42 @@ class Ledger:
 
 def _repeats(new: Observation, old: Observation) -> bool:
     related = new.kind == old.kind or {new.kind, old.kind} == {"decision", "lesson"}
-    if all(turn.role == "user" for turn in new.turns) or not related:
+    if _is_the_users(new) or not related:
         return False
     ours, theirs = terms_of(new.text), terms_of(old.text)
     if new.kind == "commitment" and _figures(new.text):
         return _figures(new.text) <= _figures(old.text) and len(ours & theirs) >= 2
     alike = len(ours & theirs) >= max(4, 0.4 * min(len(ours), len(theirs)))
     return alike and _figures(new.text) <= _figures(old.text)
+
+
+def _retells(new: Observation, old: Observation, lately: bool) -> bool:
+    """Work on one request circles one matter, so there it takes less to be about the same."""
+    if {new.kind, old.kind} & {"commitment", "fact"}:
+        return False
+    ours, theirs = _subject(new.text), _subject(old.text)
+    if _is_the_users(new):
+        return lately and _is_the_users(old) and ours <= theirs
+    names = set(_NAME.findall(new.text)) & set(_NAME.findall(old.text))
+    shared = len(ours & theirs) + 2 * len(names)
+    if not lately:
+        return shared >= 7 and _figures(new.text) <= _figures(old.text)
+    if _sums_up(new):
+        return shared >= 3 or new.kind == old.kind
+    return shared >= 3 and not _is_the_users(old)
+
+
+def _is_the_users(observation: Observation) -> bool:
+    return all(turn.role == "user" for turn in observation.turns)
+
+
+def _sums_up(observation: Observation) -> bool:
+    return (observation.turns[0].role, observation.turns[-1].role) == ("user", "assistant")
+
+
+def _worth(observation: Observation) -> tuple[int, bool, bool]:
+    """A cue is surer than a place in the exchange, and a cause tells more than its fix."""
+    return observation.priority, not _sums_up(observation), observation.kind == "lesson"
 
 
 def _figures(text: str) -> set[str]:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from memsteward_syncd.exchange.capture import exchanges
 from memsteward_syncd.exchange.capture.cues import (
     Force,
     Judgement,
-    ObservedKind,
     announces_a_cause,
     any_of,
     has_substance,
@@ -23,6 +23,7 @@ from memsteward_syncd.exchange.capture.exchanges import Paragraphs
 from memsteward_syncd.exchange.capture.observation import Observation
 from memsteward_syncd.exchange.capture.personal import answer_about_oneself, facts_about_oneself
 from memsteward_syncd.exchange.capture.reversals import Ledger
+from memsteward_syncd.exchange.capture.standalone import standalone
 from memsteward_syncd.exchange.capture.transcripts import Turn
 from memsteward_syncd.gates import redact_secrets
 from memsteward_syncd.text.sentences import split_sentences
@@ -86,22 +87,22 @@ def observe_by_rules(conversation: Iterable[Turn]) -> Iterator[Observation]:
     """What one conversation settled. What it later took back comes with `reversed_by`."""
     turns = list(conversation)
     listener = _Listener(at_work=_is_about_code(turns))
-    for turn in turns:
-        listener.hear(turn)
+    for turn, after in zip_longest(turns, turns[1:]):
+        listener.hear(turn, closes=after is None or after.role == "user")
     return iter(listener.ledger.observations)
 
 
 class _Listener:
     def __init__(self, *, at_work: bool) -> None:
-        self.ledger = Ledger()
+        self.ledger = Ledger(at_work=at_work)
         self._at_work = at_work
         # It counts once the user accepts it.
         self._advice: list[Observation] = []
-        # The user's last turn, until a reply grants its point; and the reply that they answer.
+        # The user's last turn, and the agent's since.
         self._prompt: Turn | None = None
         self._reply: Turn | None = None
 
-    def hear(self, turn: Turn) -> None:
+    def hear(self, turn: Turn, *, closes: bool) -> None:
         paragraphs = _paragraphs(turn.text)
         # Most turns hold nothing, and looking for secrets costs more than looking for cues.
         if (found := self._found(turn, paragraphs)) and (clean := _redacted(turn)) != paragraphs:
@@ -110,10 +111,10 @@ class _Listener:
         self.ledger.hear(turn, said)
         if turn.role == "user":
             self._answer(turn, plainly(" ".join(said[:2]))[:300])
-        elif self._at_work and self._prompt and exchanges.grants(paragraphs):
-            self._grant(self._prompt, turn)
         for observation, force in found:
             (self._advice.append if force == "advice" else self.ledger.add)(observation)
+        if self._at_work:
+            self._settle(turn, paragraphs, closes)
         self._prompt, self._reply = (turn, None) if turn.role == "user" else (self._prompt, turn)
 
     def _found(self, turn: Turn, paragraphs: Paragraphs) -> list[tuple[Observation, Force]]:
@@ -123,13 +124,18 @@ class _Listener:
             _observations(turn, paragraphs, before[-1][-1] if before else "", self._at_work)
         )
 
-    def _grant(self, prompt: Turn, reply: Turn) -> None:
-        if any(it.turns == (prompt,) for it in self.ledger.observations[-_OPEN_ADVICE:]):
-            return
-        if point := exchanges.granted(_redacted(prompt), _redacted(reply)):
-            kind: ObservedKind = "decision" if exchanges.proposes(point) else "lesson"
-            self.ledger.add(Observation(kind, point, 3, (prompt, reply)))
-            self._prompt = None
+    def _settle(self, turn: Turn, paragraphs: Paragraphs, closes: bool) -> None:
+        """What is marked by its place in the exchange, and not by a cue."""
+        if turn.role == "user":
+            if exchanges.wished(turn.text, paragraphs) and (
+                wish := exchanges.wished(redact_secrets(turn.text), _redacted(turn))
+            ):
+                self.ledger.add(Observation("decision", wish, 3, (turn,)))
+        elif self._prompt:
+            asked = self._prompt.text
+            if any(exchanges.answered(asked, paragraphs, closes=closes)):
+                for kind, text in exchanges.answered(asked, _redacted(turn), closes=closes):
+                    self.ledger.add(Observation(kind, text, 2, (self._prompt, turn)))
 
     def _answer(self, turn: Turn, opening: str) -> None:
         objects, asks = _OBJECTION.search(opening), re.search("[?？]", opening)
@@ -195,9 +201,11 @@ def _observations(
             if personal and facts_about_oneself([text], only_lasting=False):
                 continue
             rest = [sentence for sentence in rest if sentence not in text]
-            if at_work and not by_user and not has_substance(text, 2 if kind == "lesson" else 3):
-                continue
-            if force != "order":
+            if at_work and not by_user and kind != "preference":
+                # What was said outright may be brief.
+                if whole := standalone(text, 2 if priority > 2 else 4):
+                    yield Observation(kind, whole, priority, (turn,)), force
+            elif force != "order":
                 yield Observation(kind, text, priority, (turn,)), force
             elif not is_brief:
                 yield Observation(kind, f"The user said: {text}", priority, (turn,)), force
