@@ -71,5 +71,5 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(INSTALLED_DEV): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/python scripts/install.py '.[dev]'
+	UV_COMPILE_BYTECODE=1 $(BIN)/python scripts/install.py '.[dev]'
 	@touch $@ $(INSTALLED)

@@ -100,7 +100,7 @@ def test_every_field_at_its_limit_reaches_the_host_unchanged(shared_hub, token):
     [row] = pull(shared_hub)
     assert receipt == {"id": row["id"], "status": "submitted", "findings": [], "memory_id": None}
     assert (row["agent"], row["namespace"], row["type"]) == ("ana", "acme/api", "proposal")
-    assert row["payload"].keys() == Proposal.model_fields.keys()
+    assert row["payload"].keys() == Proposal.model_fields.keys() - {"subject"}
     assert Proposal(**row["payload"]) == Proposal(**arguments)
 
 
