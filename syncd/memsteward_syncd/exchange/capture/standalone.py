@@ -13,7 +13,7 @@ _LEANS_ON_THE_SESSION = any_of(
     r"^(?:it|they|both|th(?:is|at|ese|ose)|there|currently|otherwise|instead,)\b",
     r"^(?:the (?:\w+ )?)?fix\b(?! for)",
     r"\b(?:lines?|step|tasks?|session|hypothesis|issue|item|bug) #?\d|(?<!\w)#\d|\(\d\)",
-    r"^i (?:think|need)\b|\b(?:my|i wrote|let me|this (?:pr|branch)|above|below)\b",
+    r"^i (?:think the (?:issue|problem)|need)\b|\b(?:my|i wrote|let me|this (?:pr|branch)|above|below)\b",
     r"\bthe (?:current|original|old) (?:approach|bug|error|code|one)\b",
     r"\b(?:issue|problem|bug) is (?:\w+ )?(?:in|on|at)\b[^—:-]*$",
     r"\b(?:is|are|was|were) (?:\w+ )?(?:fine|correct|wrong|unused)\W*$",
