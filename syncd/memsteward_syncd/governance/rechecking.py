@@ -28,7 +28,7 @@ def catch_up(steward: Steward) -> None:
     store = steward.store
     if not (changed := rechecks.due(store, _AT_A_TIME)):
         return
-    states = {item_id: _state(steward, item_id) for item_id in changed}
+    states = rechecks.states(store, changed)
     others: defaultdict[str, _Similarities] = defaultdict(dict)
     for candidate_id, item_id in rechecks.named_by_waiting(store, changed):
         others[candidate_id][item_id] = None
@@ -41,7 +41,9 @@ def catch_up(steward: Steward) -> None:
             now = candidates.get(store, candidate.id)
             if now == candidate and now.status == "pending" and set(findings) != set(now.findings):
                 candidates.save(store, candidate, findings=findings)
-        rechecks.done(store, [it for it in changed if _state(steward, it) == states[it]])
+        rechecks.done(
+            store, [it for it, _ in rechecks.states(store, changed).items() & states.items()]
+        )
 
 
 def conflicts(steward: Steward, item: Memory | Candidate, content: Proposal) -> list[Finding]:
@@ -55,10 +57,10 @@ def conflicts(steward: Steward, item: Memory | Candidate, content: Proposal) -> 
 def _near_waiting(steward: Steward, changed: list[str]) -> Iterator[tuple[str, _Similarities]]:
     """Each waiting candidate with each changed memory near it. The side with fewer looks."""
     store = steward.store
+    few = list(candidates.waiting(store, limit=len(changed)))
     found = (memories.get(store, item_id) for item_id in changed)
-    active = {it.id: it for it in found if it and it.status == "active"}
-    few = list(candidates.waiting(store, limit=len(active)))
-    lookers: Iterable[Memory | Candidate] = few if len(few) < len(active) else active.values()
+    active = (it for it in found if it and it.status == "active")
+    lookers: Iterable[Memory | Candidate] = few if len(few) < len(changed) else active
     for one in lookers:
         if one.content is None:
             continue
@@ -66,7 +68,7 @@ def _near_waiting(steward: Steward, changed: list[str]) -> Iterator[tuple[str, _
         for other in _nearest(steward, _as_candidate(one), one.content, vector):
             if isinstance(one, Memory) and other.waiting:
                 yield other.id, {one.id: other.similarity}
-            elif isinstance(one, Candidate) and other.id in active:
+            elif isinstance(one, Candidate) and not other.waiting and other.id in changed:
                 yield one.id, {other.id: other.similarity}
 
 
@@ -104,8 +106,3 @@ def _nearest(
 def _as_candidate(item: Memory | Candidate) -> Candidate:
     target = item.target_id if isinstance(item, Candidate) else None
     return Candidate(id=item.id, namespace=item.namespace, via="review", target_id=target)
-
-
-def _state(steward: Steward, item_id: str) -> tuple[int | None, int | None]:
-    memory, candidate = memories.get(steward.store, item_id), candidates.get(steward.store, item_id)
-    return memory.revision if memory else None, candidate.version if candidate else None

@@ -9,6 +9,11 @@ SELECT :item_id WHERE CASE WHEN :subject IS NULL
 -- name: due
 SELECT item_id FROM rechecks LIMIT :limit;
 
+-- name: states
+SELECT value, json_array((SELECT revision FROM memories WHERE memories.id = value),
+                         (SELECT version FROM candidates WHERE candidates.id = value))
+FROM json_each(:item_ids);
+
 -- name: done
 DELETE FROM rechecks WHERE item_id IN (SELECT value FROM json_each(:item_ids));
 
