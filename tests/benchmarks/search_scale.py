@@ -112,6 +112,7 @@ def measure_speed(hub, questions):
     # A kept hub has just been started, with empty buffers.
     for question in asked:
         search(question)
+        search(question, tags=["tenth-3"])
         owner.execute(BARE_HNSW, [f"[{question[1]}]"])
     times = interleaved(
         {

@@ -118,7 +118,9 @@ create or replace function memsteward.drawn(
 )
 language plpgsql stable set search_path = '' as $$
 declare
-    wanted constant integer := (depth + case when by_vector then 5 else 10 end) * case when plan.split then 2 else 1 end;
+    -- Under a filter, each one that passes costs several look-ups, and in the graph a longer walk.
+    spare constant integer := case when plan.use_graph and memsteward.narrows(plan.filter) then 3 else 5 end;
+    wanted constant integer := (depth + case when by_vector then spare else 2 * spare end) * case when plan.split then 2 else 1 end;
     asked integer;
     offered bigint[];
     passed integer;
