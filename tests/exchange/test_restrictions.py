@@ -34,6 +34,11 @@ def imported(tmp_path, name, content):
         ("a.json", '{"metadata": {"F": "S"}, "results": [{"memory": "Text.", "user_id": "u"}]}'),
         ("a.json", '[{"body": "Text.", "F": "L", "metadata": {"F": "S"}}]'),
         ("a.jsonl", '{"body": "Text.", "F": "S", "metadata": {"F": "L"}}'),
+        ("a.json", '{"F": "S", "entities": [{"name": "kiln", "entityType": "tool"}]}'),
+        ("a.jsonl", '{"type": "entity", "name": "kiln", "entityType": "tool", "F": "S"}'),
+        ("a.json", '[{"conversations_memory": "Text.", "F": "S"}]'),
+        ("a.json", '{"F": "S", "memories": [{"body": "Text.", "namespace": {"tenant": "a"}}]}'),
+        ("a.jsonl", '{"body": "Text.", "namespace": {"tenant": "a"}, "F": "S"}'),
         ("a.csv", 'body,F,metadata\nText.,L,"{""F"": ""S""}"\n'),
     ],
 )

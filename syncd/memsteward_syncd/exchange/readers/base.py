@@ -78,16 +78,22 @@ def attempt(convert: Convert, values: Callable[[], dict[str, Any]], place: Place
         return Failure(Place(place.file, error.line or place.line, place.row), str(error))
 
 
-def convert_json(given: Input, convert: Convert) -> Iterator[Item]:
-    paged = given.json.page_notices()
-    wrapper = given.json.header.items() if given.json.record_lists else ()
+def within(given: Input, convert: Convert, *around: dict[str, Any]) -> Convert:
+    """What the file's wrapping object restricts, or an object `around` the record, holds too."""
+    wrappers = (given.json.header, *around) if given.json.record_lists else around
+    pairs = [pair for wrapper in wrappers for pair in wrapper.items()]
 
-    def within_wrapper(values: dict[str, Any], place: Place) -> Item:
+    def restricting(values: dict[str, Any], place: Place) -> Item:
         item = convert(values, place)
-        return restricted(item, wrapper) if isinstance(item, Record) else item
+        return restricted(item, pairs) if isinstance(item, Record) else item
 
+    return restricting
+
+
+def convert_json(given: Input, convert: Convert) -> Iterator[Item]:
+    paged, convert = given.json.page_notices(), within(given, convert)
     for value in given.json.records():
-        item = attempt(within_wrapper, value.parse_object, Place(given.name, value.line))
+        item = attempt(convert, value.parse_object, Place(given.name, value.line))
         if paged and isinstance(item, Record):
             item = replace(item, notices=item.notices + paged)
         yield item

@@ -6,7 +6,7 @@ from typing import Any
 
 from memsteward_syncd.domain.proposal import TITLE_LIMIT
 from memsteward_syncd.exchange.parsing.fields import build_record
-from memsteward_syncd.exchange.readers.base import Format, Input, attempt
+from memsteward_syncd.exchange.readers.base import Format, Input, attempt, within
 from memsteward_syncd.exchange.records import Item, Place, UnreadableError
 
 _HEADING = re.compile(r"(?:#+ (.+)|[*_]+([^*_\n]+)[*_]+:?)[ \t]*(?:\n|$)")
@@ -32,7 +32,7 @@ def _read(given: Input) -> Iterator[Item]:
         for project, summary in {None: account.get("conversations_memory"), **projects}.items():
             for values in _paragraphs(summary):
                 values |= {"source": f"Claude {given.name}", "namespace": project}
-                yield attempt(build_record, values.copy, place)
+                yield attempt(within(given, build_record, account), values.copy, place)
 
 
 def _detect(given: Input) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memsteward_syncd.exchange.parsing.fields import build_record, kind_named
-from memsteward_syncd.exchange.readers.base import Format, Input, attempt
+from memsteward_syncd.exchange.readers.base import Format, Input, attempt, within
 from memsteward_syncd.exchange.records import Failure, Item, Place, UnreadableError
 
 
@@ -33,13 +33,13 @@ def _read(given: Input) -> Iterator[Item]:
     for value in given.json.records():
         place = Place(given.name, value.line)
         try:
-            statements = _statements(value.parse_object())
+            statements = _statements(row := value.parse_object())
         except UnreadableError as error:
             yield Failure(Place(given.name, error.line or value.line), str(error))
             continue
         for statement in statements:
             values = statement | {"id": statement["body"], "source": f"MCP memory {given.name}"}
-            yield attempt(build_record, values.copy, place)
+            yield attempt(within(given, build_record, row), values.copy, place)
 
 
 def _detect(given: Input) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from memsteward_syncd.exchange.parsing.database import open_database
 from memsteward_syncd.exchange.parsing.fields import build_record, kind_named
 from memsteward_syncd.exchange.parsing.json_stream import Value
-from memsteward_syncd.exchange.readers.base import Format, Input, attempt, convert_row, pick
+from memsteward_syncd.exchange.readers.base import Format, Input, attempt, convert_row, pick, within
 from memsteward_syncd.exchange.records import Item, Place, Record, UnreadableError
 from memsteward_syncd.exchange.scratch import Scratch
 
@@ -54,7 +54,9 @@ def _read_log(given: Input) -> Iterator[Item]:
             if _FORGET in row:
                 item: Item = Record(None, identity, place, "forgotten", projects.get(identity))
             else:
-                item = attempt(partial(_memory, given), value.parse_object, place)
+                item = attempt(
+                    within(given, partial(_memory, given), row), value.parse_object, place
+                )
             if not identity or last.get(identity) == str(position):
                 yield item
             elif isinstance(item, Record) and item.project:
