@@ -224,3 +224,13 @@ def test_mem0s_users_become_subjects_when_asked_and_stay_so(loop, backend, cli, 
     cli("forget", "--subject", ONE, "--namespace", NAMESPACE, "--yes")
     assert cli(*importing, "--users-as-subjects")["approved"] == 0
     assert listed(loop, backend, ONE) == []
+
+
+@pytest.mark.parametrize(("flags", "approved"), [(["--users-as-subjects"], 1), ([], 0)])
+def test_an_import_approves_a_phone_number_only_for_its_own_subject(
+    backend, cli, tmp_path, flags, approved
+):
+    rows = [{"memory": "Their mobile number is +44 7911 123456.", "user_id": ONE}]
+    (path := tmp_path / "mem0.json").write_text(json.dumps({"results": rows}))
+    counts = cli("import", path, "--namespace", NAMESPACE, "--approve", *flags)
+    assert (counts["approved"], counts["pending"]) == (approved, 1 - approved)

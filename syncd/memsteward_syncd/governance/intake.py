@@ -74,8 +74,12 @@ class _Intake:
     ) -> Candidate:
         submission, rules = prepared.submission, self._rules(prepared.submission)
         findings = [*prepared.findings, *holds, *self._obstacles(submission, twins.agent)]
+        # A person's own phone number is no risk in a memory that only they read.
+        own = submission.proposal.subject and "personal_data" in rules.tolerated_gates
         overridden = submission.approve and not any(
-            is_risk(finding) or finding.gate == "policy" for finding in findings
+            is_risk(finding) or finding.gate == "policy"
+            for finding in findings
+            if not (own and finding.gate == "personal_data")
         )
         if twins.space not in self.positions:
             self.positions[twins.space] = self.store.neighbours.position(twins.space)
