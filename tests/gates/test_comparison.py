@@ -36,6 +36,7 @@ def test_held_out_cases_come_out_right(judge, label, least):
         ("Sessions are stored in Redis.", "Sessions are stored in DynamoDB.", ["conflict"]),
         ("The deposit is refundable.", "The deposit is non-refundable.", ["conflict"]),
         ("EU parcels ship with DHL.", "EU parcels ship with UPS.", ["conflict"]),
+        ("Order extends BaseModel.", "BaseModel extends Order.", ["conflict"]),
         ("Logs are kept for one year.", "We keep logs for 12 months.", ["duplicate"]),
         ("The Team plan costs $49 a month.", "The Team plan includes ten seats.", []),
     ],
@@ -63,6 +64,10 @@ def test_a_model_that_finds_everything_alike_is_read_from_its_baseline():
         ("The bucket is public", "The bucket is private", ["opposite"]),
         ("备份保留三十天", "備份保留30天", ["paraphrase"]),
         ("备份保留30天", "Backups are kept for 30 days", ["paraphrase"]),
+        ("Priya reports to Marcus", "Marcus reports to Priya", ["opposite"]),
+        ("张伟向李娜汇报", "李娜向张伟汇报", ["opposite"]),
+        ("We support Linux, macOS and BSD", "We support BSD, macOS and Linux", ["paraphrase"]),
+        ("Priya is the team lead", "The team lead is Priya", ["paraphrase"]),
         ("Server 1 has 8 GB", "Server 2 has 16 GB", []),
     ],
 )

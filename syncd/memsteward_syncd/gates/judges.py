@@ -111,7 +111,8 @@ def _contradicts(pair: Pair, ruling: Relation | None, reading: Reading) -> bool:
         figures = ruling in ("number", "date") and min(reading[2:]) < 0.9
         if (figures and closeness >= 0.85) or (pair.has_rivals() and closeness >= 0.65):
             return True
-        return both >= _LIKELY or (either >= 0.5 and closeness >= 0.8)
+        # The model also overlooks who does what to whom.
+        return both >= _LIKELY or (either >= 0.5 and closeness >= 0.8) or pair.swaps_two_parts()
     if pair.names_another_thing() or pair.shares_little():
         return False
     if pair.seems_another_thing():

@@ -6,6 +6,7 @@ on the tuning cases, with the default embedding model.
 
 import re
 from functools import cached_property
+from itertools import product
 from typing import Literal
 
 from memsteward_syncd.gates.claim import Run, read_claim, role, sorts_of
@@ -17,6 +18,7 @@ from memsteward_syncd.text.words import read_words
 Relation = Literal["same", "number", "date", "name", "negation", "opposite", "statement"]
 
 _MOST_DIFFERENCES = 24
+_LONGEST_SWAPPED = 8
 # The cosine above which two words in one place are taken for synonyms.
 _SYNONYMOUS = 0.85
 # The same, where mistaking two subjects for one would be the error.
@@ -121,6 +123,27 @@ class Pair(Difference):
             for it in (self.new, self.old)
         )
         return ours == theirs
+
+    def swaps_two_parts(self) -> bool:
+        """The same words, but two parts that are no members of one list have changed places."""
+        ours, theirs = (
+            [term for term in claim.order if term not in ("a", "the")]
+            for claim in (self.one, self.other)
+        )
+        # Other languages have a freer order, and joiners that are not known here.
+        if self.new.language not in ("english", "chinese") or sorted(ours) != sorted(theirs):
+            return False
+        moved = [at for at, term in enumerate(ours) if term != theirs[at]] or [0]
+        ours, theirs = (terms[moved[0] : moved[-1] + 1] for terms in (ours, theirs))
+        middles = [
+            ours[first:-last]
+            for first, last in product(range(1, _LONGEST_SWAPPED + 1), repeat=2)
+            if first + last <= len(ours)
+            and ours[-last:] + ours[first:-last] + ours[:first] == theirs
+        ]
+        return bool(middles) and not any(
+            it in ([], ["is"]) or {it[0], it[-1]} <= role("joiners") for it in middles
+        )
 
     def _labels_differ(self) -> bool:
         labels = []
@@ -272,6 +295,8 @@ class Pair(Difference):
         passive = ("by" in one.order) != ("by" in other.order)
         if self.contrasts or self.left or self.right or passive:
             return False
+        if self.swaps_two_parts():
+            return True
         for pivot in role("pivots").intersection(one.order, other.order):
             our_head, our_tail = one.sides_of(pivot)
             their_head, their_tail = other.sides_of(pivot)
