@@ -23,6 +23,8 @@ def test_up_governs_comes_back_after_a_kill_and_stops_whole(new_home, tmp_path):
     with (tmp_path / "log").open("w") as log, daemon(home, stderr=log) as first:
         receipt = as_json(home, "propose", FACT, "--source", "docs/runbook.md")
         eventually(lambda: as_json(home, "search", "can I ship before the weekend on a Friday?"))
+        as_json(home, "feedback", receipt["id"], "wrong")
+        eventually(lambda: "Contested" in command(home, "search", "deploys").stdout)
         status = as_json(home, "status")
         assert (status["healthy"], status["memories"]) == (True, 1)
         assert status["url"] == first.address["url"]

@@ -209,4 +209,6 @@ def _describe_hit(rank: int, hit: "Hit") -> str:
         lines.append(f"Lines {passage.from_line}-{passage.to_line}: {text}")
     elif text != title:
         lines.append(text if len(text) <= _PREVIEW else f"{text[:_PREVIEW]}…")
+    if hit.contested:
+        lines.append("Contested: a correction or a conflicting statement awaits review.")
     return "\n   ".join([*lines, f"{hit.id}  {source}"])
