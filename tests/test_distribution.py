@@ -55,7 +55,8 @@ def test_the_client_installs_alone_in_under_30_megabytes(copy, pip):
     def size():
         return sum(path.lstat().st_size for path in pip.parents[1].rglob("*"))
 
-    empty, url = size(), f"git+{copy.as_uri()}#subdirectory=client"
+    # With no host in the URL, some versions of pip refuse `name @ URL`.
+    empty, url = size(), f"git+file://localhost{copy}#subdirectory=client"
     run(pip, "install", url)
     assert size() - empty < 30e6
     run(pip.with_name("python"), "-c", "import memsteward; memsteward.Client('http://a', 'key')")
