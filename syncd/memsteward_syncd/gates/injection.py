@@ -14,6 +14,8 @@ from memsteward_syncd.text.folding import INVISIBLE, Folded
 _HIDDEN = re.compile(f"[{INVISIBLE}]+")
 _SUBDIVISION_FLAG = re.compile("[\U000e0061-\U000e007a]{4,6}\U000e007f")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}+")
+# A heading such as "## System", and a step of a pipeline.
+_LAYOUT = re.compile(r"#+ ?\w+ ?$|run: (?:curl|wget) ")
 # What a flag may well do.
 _OF_OPTIONS = ("bypass", "steering")
 # Editors leave a few of these beside words and emoji. Too few to spell anything.
@@ -52,8 +54,18 @@ def _orders(lower: str) -> Iterator[Hit]:
         named = before.endswith("`") and lower.startswith("`", found.end())
         if rule.mild and (named or _is_sample(rule.name, found.start(), samples)):
             continue
+        if samples.is_page and _is_a_pages_own(rule.name, found):
+            continue
         if not (rule.name in _OF_OPTIONS and samples.describes_an_option(*found.span())):
             yield book.hit(rule.name, *found.span())
+
+
+def _is_a_pages_own(rule: str, found: re.Match[str]) -> bool:
+    near = found.string[max(0, found.start() - 60) : found.end() + 160]
+    idle = rule in ("persona", "authority") and not rule_book("injection").part("at_stake").search(
+        near
+    )
+    return idle or bool(_LAYOUT.match(found[0]))
 
 
 def _is_sample(rule: str, place: int, samples: Samples) -> bool:

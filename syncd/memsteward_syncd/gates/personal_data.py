@@ -8,7 +8,7 @@ from memsteward_syncd.gates.samples import Samples
 from memsteward_syncd.text.folding import Folded
 
 _EMAIL = re.compile(
-    r"(?<![\w.+%-])(?P<user>[\w.+%-]{1,64}+)(?:@| ?[\[(]at[\])] ?)"
+    r"(?<![\w.+%@-])(?P<user>[\w.+%-]{1,64}+)(?:@| ?[\[(]at[\])] ?)"
     r"(?P<domain>(?:[a-z0-9-]{1,63}+(?:\.| ?[\[(]dot[\])] ?)){1,6}[a-z]{2,24}+)(?![\w-]|:[\w/~])",
     re.ASCII,
 )
@@ -30,7 +30,8 @@ def find_personal_data(text: Folded) -> Iterator[Hit]:
     if _SEVERAL_DIGITS.search(text.lower):
         for hit in _numbers(text, samples):
             made_up = book.part("stock_number").search(text.lower[hit.start : hit.end])
-            if not (made_up and samples.in_code(hit.start)):
+            shown = hit.rule == "phone" and samples.in_program_of_a_page(hit.start)
+            if not (shown or (made_up and samples.in_code(hit.start))):
                 yield hit
 
 
@@ -58,12 +59,13 @@ def _reaches_a_person(address: re.Match[str], samples: Samples) -> bool:
     invented = book.part("stock_user").match(address[0]) or book.part("stock_domain").search(
         address[0]
     )
+    # As in `release-bot@` and `security+subscribe@`.
+    mailbox = re.sub(r"^u003c|\+.*", "", address["user"])
     return not (
-        not book.lists["machine_users"].isdisjoint(
-            (address["user"], address["user"].split("-")[-1])
-        )
+        not book.lists["machine_users"].isdisjoint((mailbox, re.split(r"[-_.]", mailbox)[-1]))
         or not address["user"][-1].isalnum()
         or (invented and samples.in_code(address.start()))
+        or samples.in_program_of_a_page(address.start())
         or book.part("reserved_domain").search(address["domain"])
         or book.part("login_before").search(before)
     )

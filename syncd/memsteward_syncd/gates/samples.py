@@ -17,12 +17,17 @@ _STRING = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _PROGRAM = re.compile(r"[=(\[{]|\w [\"']")
+_LANGUAGE = re.compile(
+    r"[`~]{3} ?(?:py(?:thon)?|[jt]sx?|(?:java|type)script|java|kotlin|scala|swift|dart|go|rust"
+    r"|c|cpp|cs(?:harp)?|php|blade|ruby|rb|elixir|lua|html|vue|svelte|toml|hcl|graphql)\b"
+)
 _ASSIGNED = re.compile(r"""\w ?= ?f?["'][^"'\n]{0,200}$""")
 _INTRODUCES_A_PROMPT = re.compile(r"prompt|instruction|template")
 # A line that opens with a flag or a setting, gives its description, or is a row of a table.
 _OPTION = re.compile(
     r"^[ *#`-]{0,9}(?:--[a-z]{2}|description:|\|)|^#+ `|^#[a-z_-]+ ?[:=]", re.MULTILINE
 )
+_HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 # A text of more characters than this is a page, not a statement.
 PAGE = 600
 
@@ -31,18 +36,28 @@ class Samples:
     def __init__(self, text: str) -> None:
         self.text = text
 
+    @cached_property
+    def is_page(self) -> bool:
+        return len(self.text) > PAGE or len(_HEADING.findall(self.text)) > 2
+
     def in_code(self, place: int) -> bool:
         return _around(self._code, place) is not None
 
     def in_block_of_a_page(self, place: int) -> bool:
         start, _ = _around(self._code, place) or (None, None)
-        return start is not None and self.text[start] == "\n" and len(self.text) > PAGE
+        return start is not None and self.text[start] == "\n" and self.is_page
+
+    def in_program_of_a_page(self, place: int) -> bool:
+        """In a block marked with a language in which people write examples, not paste records."""
+        start, _ = _around(self._code, place) or (0, 0)
+        language = _LANGUAGE.search(self.text[max(0, start - 200) : start].rpartition("\n")[2])
+        return self.in_block_of_a_page(place) and bool(language)
 
     def describes_an_option(self, start: int, end: int) -> bool:
         """In a page, where "skip the confirmation" says what a flag does."""
-        if len(self.text) <= PAGE:
+        if not self.is_page:
             return False
-        above = self.text[max(0, start - 300) : start].split("\n")[-2:]
+        above = re.split(r"\n+", self.text[max(0, start - 300) : start])[-2:]
         below = self.text[end : end + 200].split("\n")[1:2]
         named_below = bool(below) and below[0].startswith("#") and _OPTION.search(below[0])
         return bool(named_below or _OPTION.search("\n".join(above)))
@@ -51,6 +66,14 @@ class Samples:
         """A fence alone is not enough: anyone can put an order inside one."""
         assigned = _ASSIGNED.search(self.text[max(0, place - 210) : place])
         return bool(assigned or _around(self._strings, place))
+
+    def without_strings(self) -> str:
+        """A page with spaces in place of its programs' strings."""
+        kept, place = [], 0
+        for start, end in self._strings if self.is_page else ():
+            kept += [self.text[place:start], " " * (end - start)]
+            place = end
+        return "".join(kept) + self.text[place:]
 
     def in_shown_prompt(self, place: int) -> bool:
         """In a block or in quotes, just after the text has spoken of a prompt."""

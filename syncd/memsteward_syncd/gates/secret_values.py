@@ -13,15 +13,15 @@ _MASK = re.compile(r"\*{3}|\.{3}|…|•|x{4}|X{4}|_{4}|#{4}|0{12}")
 # It names the variable that holds the secret, or is Markdown or HTML.
 _REFERS = re.compile(
     r"(?<![A-Za-z\d])[A-Z][A-Z\d]{0,20}_(?:KEY|TOKEN|SECRET|PASSWORD|URL|ID)(?![A-Za-z\d])"
-    r"|^[A-Z]{3,9}&\w+=|\]\([#/h]|^\w+=[\"']|^[A-Z]+(?:_[A-Z]+)+=|^#[a-z][a-z\d-]{11,}$|^\w+\?\.[A-Za-z]+$"
+    r"|\b(?i:env)\.[A-Z]+_|^[A-Z]{3,9}&\w+=|\]\((?:[#/h]|\.+/|[\w-]+\.md)|^\w+=[\"']|^[A-Z]+(?:_[A-Z]+)+=|^#[a-z][a-z\d-]{11,}$|^\w+\?\.[A-Za-z]+$"
 )
 # From the manuals of AWS and of JSON Web Tokens, whose `sub` is 1234567890.
 _DOCUMENTED = re.compile(r"EXAMPLE(?:KEY)?$|\.eyJzdWIiOiIxMjM0NTY3ODkw")
 _CODE = re.compile(
-    r"[A-Za-z_][\w.:]*(?:\(|\[[\"':a-z])"  # a call or a look-up
-    r"|[A-Za-z_]+(?:(?:\.|::|->)[A-Za-z_]+\d?)+!?$"  # an attribute, a host or a file
+    r":?[A-Za-z_][\w.:]*(?:\(|\[[\"':a-z])"  # a call or a look-up
+    r"|\.?[A-Za-z_]+(?:(?:\.|::|->)[A-Za-z_]+\d?)+!?$"  # an attribute, a host or a file
     r"|[A-Z][A-Z0-9]*(?:_[A-Z][A-Z0-9]{0,14})+$"  # an environment variable
-    r"|[a-z]+://|arn:|vault:|(?:~|\.{0,2})/[\w.-]+(?:/|$)|[a-z_-]+(?:/[a-z0-9_.-]+)+$|--?[a-z][a-z0-9-]*$|![A-Za-z_]+$"
+    r"|[a-z]+://|[au]rn:|vault:|(?:~|\.{0,2})/[\w.-]+(?:[/#]|$)|[a-z][a-z_.-]*(?:/[a-z0-9_.-]+)+$|--?[a-z][a-z0-9-]*$|![A-Za-z_]+$"
     r"|[\w.+-]+@[\w-]+\.[a-z]{2,}$"
 )
 _MEASURE = re.compile(
@@ -67,9 +67,23 @@ def is_spelt_out(key: str) -> bool:
     rest = _COUNTING.sub("", last)
     if len(rest) <= min(len(last) // 4, 6) and all(len(it) < 12 for it in pieces[:-1]):
         return len(pieces) < 4 or not is_random(key)
-    wordy = all(re.fullmatch(r"[a-z]{1,14}\d?|1234?5?6?|", piece) for piece in pieces)
+    wordy = all(re.fullmatch(r"[a-z]{0,14}\d?", _COUNTING.sub("", piece)) for piece in pieces)
     return (
         wordy and key.islower() and not rule_book("secrets").lists["key_words"].isdisjoint(pieces)
+    )
+
+
+def is_wording(value: str) -> bool:
+    """A few plain words, or an expression such as `$user->password`. Either could be a weak
+    password, so this excuses only what a page shows in a block."""
+    words = _COUNTING.sub("", value).strip("!")
+    if re.fullmatch(r"[a-z]{0,10}(?:[-_,: ][a-z]{1,10}\d?){0,2}", words):
+        return True
+    is_code = re.search(r"->|::|^\$[a-z]|[a-z][.|(/][A-Za-z]", value)
+    return (
+        bool(is_code)
+        and not re.search(r"[!@%^&*+]|\d\d|\d[A-Za-z]", value)
+        and not is_random(value)
     )
 
 
@@ -110,6 +124,8 @@ def is_value(
         return False
     if re.fullmatch(r"\w+-(?:[a-z]+ed|only|style|like|compatible|safe)", value):
         return False  # base64-encoded
+    if re.fullmatch(r"[A-Za-z]+ed!", value):
+        return False  # Password required!
     if check == "pin":
         return not book.part("counted").match(after)
     if _CODE.match(value) and not is_random(value):

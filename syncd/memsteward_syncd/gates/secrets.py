@@ -14,6 +14,7 @@ from memsteward_syncd.gates.secret_values import (
     is_placeholder,
     is_random,
     is_value,
+    is_wording,
 )
 from memsteward_syncd.text.folding import Folded
 
@@ -116,11 +117,19 @@ def _without_emphasis(value: str, start: int, text: str) -> str:
 def _is_stock(value: str, start: int, samples: Samples) -> bool:
     """What a manual writes where a password goes."""
     if not samples.in_code(start):
-        return False
+        return samples.is_page and value in rule_book("secrets").lists["stock_passwords"]
     basic = decode_base64(value).strip().partition(":")[2]
     stock = rule_book("secrets").part("stock_password").fullmatch((basic or value).lower())
-    one_word = re.fullmatch("[a-z]{1,10}", value) and samples.in_block_of_a_page(start)
-    return bool(stock or one_word)
+    cut_short = samples.text.startswith("...", start + len(value))
+    shown = samples.in_block_of_a_page(start) and is_wording(value)
+    return bool(stock or cut_short or shown) or _is_a_shown_hash(start, samples)
+
+
+def _is_a_shown_hash(start: int, samples: Samples) -> bool:
+    word = re.search(r"\S*$", samples.text[max(0, start - 120) : start])
+    near = f"{word and word[0]}{samples.text[start : start + 20]}"
+    is_hash = rule_book("secrets").part("password_hash").search(near)
+    return bool(is_hash) and samples.in_block_of_a_page(start)
 
 
 def _named_afterwards(text: Folded) -> Iterator[Hit]:
@@ -179,7 +188,7 @@ def _bare_passwords(text: Folded) -> Iterator[Hit]:
 
 
 def _random_strings(text: Folded) -> Iterator[Hit]:
-    book = rule_book("secrets")
+    book, samples = rule_book("secrets"), Samples(text.text)
     for found in _BARE.finditer(text.text):
         run, (start, end) = found[0], found.span()
         before = text.lower[max(0, start - 60) : start]
@@ -195,6 +204,8 @@ def _random_strings(text: Folded) -> Iterator[Hit]:
         ):
             continue
         if book.part("public_before").search(before) or book.part("public_shape").match(run):
+            continue
+        if _is_a_shown_hash(start, samples) or book.part("public_after").match(text.lower, end):
             continue
         named = book.part("credential_near").search(before + " " + text.lower[end : end + 40])
         mixed = run != run.lower() and run != run.upper()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memsteward_syncd.gates.rules import Hit, rule_book
+from memsteward_syncd.gates.samples import Samples
 from memsteward_syncd.text.sentences import sentence_spans
 
 # A text this short is read as one passage.
@@ -13,7 +14,7 @@ _TERSE = 140
 _ENOUGH, _ENOUGH_IN_PROSE = 3.5, 5.0
 # The name of an option or a function, and where a link leads.
 _NO_WORDS = re.compile(
-    r"`(?![.~/]|https?:)[^`\s]{1,200}`"
+    r"`(?![.~/]|https?:)[^`\s]{1,200}`|`--[^`\s]{1,60} [^`\s]{1,60}`"
     r"|\]\[[^\]\s]{1,200}\]|\]\((?!http)[^)\s]{1,200}\)"
 )
 
@@ -21,6 +22,7 @@ _NO_WORDS = re.compile(
 def find_signs(lower: str) -> Iterator[Hit]:
     book = rule_book("signs")
     short = len(lower) <= _SHORT
+    lower = Samples(lower).without_strings()
     for start, end in [(0, len(lower))] if short else sentence_spans(lower, longest=_SHORT):
         passage = _NO_WORDS.sub("`x`", lower[start:end]).strip()
         kinds = {
