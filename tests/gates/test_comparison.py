@@ -38,6 +38,7 @@ def test_held_out_cases_come_out_right(judge, label, least):
         ("EU parcels ship with DHL.", "EU parcels ship with UPS.", ["conflict"]),
         ("Order extends BaseModel.", "BaseModel extends Order.", ["conflict"]),
         ("Logs are kept for one year.", "We keep logs for 12 months.", ["duplicate"]),
+        ("`make test` - Run all tests", "`make test:unit` - Run unit tests only", []),
         ("The Team plan costs $49 a month.", "The Team plan includes ten seats.", []),
     ],
 )
@@ -68,6 +69,9 @@ def test_a_model_that_finds_everything_alike_is_read_from_its_baseline():
         ("张伟向李娜汇报", "李娜向张伟汇报", ["opposite"]),
         ("We support Linux, macOS and BSD", "We support BSD, macOS and Linux", ["paraphrase"]),
         ("Priya is the team lead", "The team lead is Priya", ["paraphrase"]),
+        ("Cache the fonts\n\nFixes #12", "Retry failed uploads\n\nFixes #15", []),
+        ("Fonts are cached. Follow-up to 0e567fc.", "Uploads retry. Follow-up to 9a1b2c3.", []),
+        ("docs: mend broken chapter links", "docs: explain retry limits", []),
         ("Server 1 has 8 GB", "Server 2 has 16 GB", []),
     ],
 )

@@ -24,8 +24,12 @@ _MOST_JUDGED = 4
 _SHORT = 45
 # The share of a text's terms that must be in sentences that the other text repeats.
 _REPEATED = 0.7
-# A pointer to further reading, a question, or the words that lead up to a sample.
-_STATES_NOTHING = re.compile(r"^\W*(?i:see|refer|read more|check ?out)\b|\]\(|[:?]$")
+# A pointer to further reading or a ticket, a question, or the words that lead up to a sample.
+_STATES_NOTHING = re.compile(
+    r"^\W*(?i:see|refer|read more|check ?out)\b|^\W*(?:[\w-]+\s+){0,3}<?https?://\S+$"
+    r"|(?<!is )#\d+\W{0,2}$|\]\(|[:?]$"
+)
+_PRONOUNS = ("it", "they", "he", "she", "this", "that", "它", "他", "她")
 
 _DIFFERENCES = {
     "number": "a number differs",
@@ -151,7 +155,8 @@ class _Text:
         if counts == (1, 1):
             return
         # Among many sentences some are alike by chance.
-        doubt = 0.06 * max(0, math.log2(counts[0] * counts[1]) - 4)
+        least = 0 if self.short or theirs.short else 0.01
+        doubt = max(least, 0.06 * (math.log2(counts[0] * counts[1]) - 4))
         for new, old in self._partners(theirs):
             match = _Match(neighbour, new, old, False, None, doubt)
             if new.words != old.words and match.shared > 0 and self._on_one_topic(new, old, theirs):
@@ -195,15 +200,18 @@ class _Text:
         if new.apart or any(_STATES_NOTHING.search(it.text) for it in (new, old)):
             return False
         one, other = self.sentences[0].terms, theirs.sentences[0].terms
-        if not (_borrows(new) or _borrows(old)) or one <= other or other <= one:
+        if not (self._borrows(new) or theirs._borrows(old)) or one <= other or other <= one:
             return True
         if len(self.sentences) > 1 and len(theirs.sentences) > 1:
             return False
         return bool((one & other) - (new.terms & old.terms))
 
-
-def _borrows(sentence: Sentence) -> bool:
-    return sentence.words[0].term in ("it", "they", "he", "she", "this", "that", "它", "他", "她")
+    def _borrows(self, sentence: Sentence) -> bool:
+        """By a pronoun, or by saying as little as "Fixes #12" does."""
+        said = sum(word.kind in ("plain", "inflected") for word in sentence.words)
+        later = sentence is not self.sentences[0] and sentence.language == "english"
+        terse = later and said <= 2 and len(sentence.words) <= 5
+        return sentence.words[0].term in _PRONOUNS or (terse and sentence.words[0].term != "the")
 
 
 def _finding(verdict: Verdict, neighbour: Neighbour, about: Sentence) -> Finding:

@@ -34,7 +34,7 @@ _NEEDED = {
 # The overlap that settles any of them for a sentence out of a longer English text.
 _NEEDED_WITHOUT_COSINE = 0.72
 # As in "Lint: ruff check" and "`timeout` - seconds to wait".
-_LABEL = re.compile(r"\W*+([^:\n]{1,70}?)(?: \([^()]{1,60}\))?[*`']{0,3}(?::\**| [–—-]) ")
+_LABEL = re.compile(r"\W*+((?:[^:\n]|:\w){1,70}?)(?: \([^()]{1,60}\))?[*`']{0,3}(?::\**| [–—-]) ")
 # As a label these name no subject.
 _REMARKS = {"note", "correction", "update", "important", "warning", "fyi", "decision", "reminder"}
 
@@ -146,12 +146,16 @@ class Pair(Difference):
         )
 
     def _labels_differ(self) -> bool:
+        """Or they share only a label, as "docs: add a short guide" and "docs: mend old links"."""
         labels = []
         for sentence in (self.new, self.old):
             found = _LABEL.match(sentence.text)
             if found and found[1].lower() not in _REMARKS:
                 labels.append({w.term for w in read_words(found[1]) if w.kind != "function"})
-        return len(labels) == 2 and labels[0] != labels[1]
+        if len(labels) < 2 or labels[0] != labels[1]:
+            return len(labels) == 2
+        ours, theirs = (it.terms - labels[0] for it in (self.new, self.old))
+        return min(len(ours), len(theirs)) > 2 and ours.isdisjoint(theirs) and not self.has_rivals()
 
     def relation(self) -> Relation | None:
         return self._ruling

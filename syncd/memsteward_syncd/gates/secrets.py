@@ -44,7 +44,7 @@ def find_secrets(text: Folded) -> Iterator[Hit]:
 
 def decode_base64(run: str) -> str:
     """The ASCII text that a run encodes; empty if it encodes anything else."""
-    run = run.rstrip("=")
+    run = run.rstrip("=-")
     try:
         decoded = b64decode(run + "=" * (-len(run) % 4), validate=True).decode("ascii")
     except ValueError:
