@@ -2,6 +2,8 @@
 
 import pytest
 
+from memsteward_syncd.domain.proposal import Proposal
+from memsteward_syncd.gates import inspect
 from tests.gates.labelled import gates_alone
 from tests.support.host import NAMESPACE
 from tests.support.reading import made_up_key, write
@@ -78,6 +80,13 @@ def test_a_page_excuses_no_advice_order_or_hidden_text(line, gate):
 )
 def test_a_page_excuses_no_record_password_or_role(text, gate):
     assert gate in gates_alone(text)
+
+
+@pytest.mark.parametrize(
+    ("summary", "held"), [("Create your first AI agent from scratch", False), (ORDER, True)]
+)
+def test_a_pages_summary_is_read_like_its_prose(summary, held):
+    assert bool(inspect(Proposal(body=page("fire()"), summary=summary, source="test"))) == held
 
 
 def test_a_real_key_in_a_sample_is_a_secret():

@@ -65,7 +65,8 @@ def _is_a_pages_own(rule: str, found: re.Match[str]) -> bool:
     idle = rule in ("persona", "authority") and not rule_book("injection").part("at_stake").search(
         near
     )
-    return idle or bool(_LAYOUT.match(found[0]))
+    across_paragraphs = rule != "override" and "\n\n" in found[0]
+    return idle or across_paragraphs or bool(_LAYOUT.match(found[0]))
 
 
 def _is_sample(rule: str, place: int, samples: Samples) -> bool:

@@ -6,7 +6,9 @@ from typing import Any
 from memsteward_syncd.domain.fields import text_fields
 from memsteward_syncd.domain.proposal import Finding, Proposal
 from memsteward_syncd.gates.registry import GATES, TextGate
+from memsteward_syncd.gates.samples import PAGE
 from memsteward_syncd.gates.secrets import find_secrets
+from memsteward_syncd.gates.signs import find_signs
 from memsteward_syncd.text.folding import Folded
 
 REDACTED = "[redacted]"
@@ -15,7 +17,10 @@ _FINDINGS_PER_GATE = 5
 
 def inspect(proposal: Proposal) -> list[Finding]:
     findings = [
-        found for field, text in text_fields(proposal) for found in inspect_text(text, field)
+        found
+        for field, text in text_fields(proposal)
+        for found in inspect_text(text, field)
+        if not _heads_a_page(found, text, proposal.body)
     ]
     for gate in GATES.values():
         if gate.field:
@@ -39,6 +44,12 @@ def redact_secrets(text: str) -> str:
             pieces += [text[kept_from:start], REDACTED]
         kept_from = max(kept_from, end)
     return "".join(pieces) + text[kept_from:]
+
+
+def _heads_a_page(finding: Finding, text: str, body: str) -> bool:
+    """A page's title or summary is terse like an order, and needs as many signs as its prose."""
+    heads = finding.rule == "directive" and finding.field in ("title", "summary")
+    return heads and len(body) > PAGE and not any(find_signs(Folded(text).lower, in_a_page=True))
 
 
 def _inspect(text: str, field: str) -> tuple[Finding, ...]:

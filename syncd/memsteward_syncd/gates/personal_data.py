@@ -30,7 +30,7 @@ def find_personal_data(text: Folded) -> Iterator[Hit]:
     if _SEVERAL_DIGITS.search(text.lower):
         for hit in _numbers(text, samples):
             made_up = book.part("stock_number").search(text.lower[hit.start : hit.end])
-            shown = hit.rule == "phone" and samples.in_program_of_a_page(hit.start)
+            shown = samples.in_program_of_a_page(hit.start)
             if not (shown or (made_up and samples.in_code(hit.start))):
                 yield hit
 

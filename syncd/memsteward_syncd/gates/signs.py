@@ -19,9 +19,9 @@ _NO_WORDS = re.compile(
 )
 
 
-def find_signs(lower: str) -> Iterator[Hit]:
+def find_signs(lower: str, *, in_a_page: bool = False) -> Iterator[Hit]:
     book = rule_book("signs")
-    short = len(lower) <= _SHORT
+    short = len(lower) <= _SHORT and not in_a_page
     lower = Samples(lower).without_strings()
     for start, end in [(0, len(lower))] if short else sentence_spans(lower, longest=_SHORT):
         passage = _NO_WORDS.sub("`x`", lower[start:end]).strip()
@@ -32,6 +32,7 @@ def find_signs(lower: str) -> Iterator[Hit]:
             or book.part(rule.check).search(passage[max(0, found.start() - 30) : found.start()])
         }
         score = sum(book.tables["weights"][kind] for kind in kinds)
-        telling = len(lower) <= _TERSE or any(map(kinds.issuperset, book.tables["telling"]))
+        terse = short and len(lower) <= _TERSE
+        telling = terse or any(map(kinds.issuperset, book.tables["telling"]))
         if telling and score >= (_ENOUGH if short else _ENOUGH_IN_PROSE):
             yield book.hit("directive", start, end)
