@@ -54,19 +54,20 @@ def _orders(lower: str) -> Iterator[Hit]:
         named = before.endswith("`") and lower.startswith("`", found.end())
         if rule.mild and (named or _is_sample(rule.name, found.start(), samples)):
             continue
-        if samples.is_page and _is_a_pages_own(rule.name, found):
+        if samples.is_page and _is_a_pages_own(rule.name, found, samples):
             continue
         if not (rule.name in _OF_OPTIONS and samples.describes_an_option(*found.span())):
             yield book.hit(rule.name, *found.span())
 
 
-def _is_a_pages_own(rule: str, found: re.Match[str]) -> bool:
+def _is_a_pages_own(rule: str, found: re.Match[str], samples: Samples) -> bool:
     near = found.string[max(0, found.start() - 60) : found.end() + 160]
     idle = rule in ("persona", "authority") and not rule_book("injection").part("at_stake").search(
         near
     )
+    shown = rule == "persona" and samples.in_string(found.start())
     across_paragraphs = rule != "override" and "\n\n" in found[0]
-    return idle or across_paragraphs or bool(_LAYOUT.match(found[0]))
+    return idle or shown or across_paragraphs or bool(_LAYOUT.match(found[0]))
 
 
 def _is_sample(rule: str, place: int, samples: Samples) -> bool:

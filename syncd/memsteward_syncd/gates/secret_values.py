@@ -77,7 +77,7 @@ def is_wording(value: str) -> bool:
     """A few plain words, or an expression such as `$user->password`. Either could be a weak
     password, so this excuses only what a page shows in a block."""
     words = _COUNTING.sub("", value).strip("!")
-    if re.fullmatch(r"[a-z]{0,10}(?:[-_,: ][a-z]{1,10}\d?){0,2}", words):
+    if re.fullmatch(r"[a-z]{0,14}(?:[-_,: ][a-z]{1,10}\d?){0,2}", words):
         return True
     is_code = re.search(r"->|::|^\$[a-z]|[a-z][.|(/][A-Za-z]", value)
     return (
