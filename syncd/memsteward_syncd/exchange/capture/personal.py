@@ -17,11 +17,16 @@ _REQUEST = (
     r"(?:what|which|where|when|how|why|who|any|can|could|would|should|do|does|is|are|please"
     r"|give|suggest|recommend|help|tell|write|make|show|find)\b"
 )
+# With a verb, unlike "my contacts and my marketing skills".
+_MINE_AS_SUBJECT = (
+    r"(?:my|our)(?: [\w'-]+){1,4}?(?:'s| (?:is|are|was|were|has|have|had|will|can|does|do|\w+n't"
+    r"|\w{2,}ed| ?\w{2,}s(?= (?!to\b)\w)))\b"
+)
 # A clause ends where the next thing about oneself, or the request, begins.
 _CLAUSE_END = re.compile(
     rf"(?i)(?:[,;:]| [—–-]|—),? *(?:(?:and|but|so|because|since|though) )?(?={_SELF})"
-    rf"| (?:and|but|so|because|since|though|given that|considering|now that|seeing as|as|while)"
-    r" (?=i\b|i'|my |our |we have|we're)"
+    r"| (?:and|but|so|because|since(?! i was)|though|given that|considering|now that|seeing as"
+    rf"|(?<!much )as|while) (?=i\b|i'|{_MINE_AS_SUBJECT}|we have|we're)"
     rf"|(?:[,;:]| [—–-]|—) *(?:(?:and|but|so) )?(?={_REQUEST})| so (?={_REQUEST})|, so "
 )
 _LEAD_IN = re.compile(
@@ -38,13 +43,14 @@ _ABOUT_MINE = re.compile(r"(?i)^[^?]{3,60}\b(?:is|are|was|has been) (?:one of )?
 # What was left out of a clause that starts so.
 _LEFT_OUT = {
     "I am ": any_of(
-        r"(?:not a|big|huge) fan\b|gonna \w|(?:allergic|married|new) to\b|(?:born|based) in\b",
+        r"(?:not a|big|huge) fan\b|gonna (?!be\b)\w",
+        r"(?:allergic|married|new) to\b|(?:born|based) in\b",
         r"(?:currently |still )?(?:living|working|training|planning|studying|learning|moving"
         r"|expecting|saving|recovering|travell?ing|starting|turning) (?:an?|my|our|for|to|in|as|at"
         r"|from|(?-i:[A-Z\d]\w*))\b(?!.*\b(?:is|makes)\b)",
         r"(?:vegan|vegetarian|pescatarian|diabetic|co?eliac|retired|left-handed)\b(?! \w)",
     ),
-    "I have ": any_of(r"(?:just |recently )?been \w"),
+    "I have ": any_of(r"(?:just |recently )?been (?!an? |so |ages|too )\w"),
     "I ": any_of(
         r"(?:just |recently |finally )?(?:moved|started|got|bought|adopted|finished|joined|turned"
         r"|graduated|signed|took|went|grew|had|quit|switched|used to|(?:live|work) (?:in|at|as))"
@@ -79,7 +85,7 @@ _IN_PASSING = any_of(
     r"(?:sure|sorry|glad|happy|curious|confused|wondering|asking|looking for|here|back|done|fine"
     r"|good|great|well|ok|okay|doing (?:well|good|great|fine|ok)|tired|bored|hungry|stuck|lost"
     r"|excited|worried|scared|nervous|thrilled|stoked|grateful|thankful"
-    r"|proud of you|getting an?|seeing"
+    r"|proud of (?:you|myself)|lucky|blessed|pumped|getting an?|seeing"
     r"|trying to \w+ (?:this|it))\b",
     r"^(?:i|we) ha(?:ve|d) (?:a|another|one|no) (?:\w+ )?(?:question|idea|problem|issue|error)\b",
     r"^i(?:'d| would)? (?:need|want|like) an? |^i(?:'m| am) (?:off to|feeling|doing my|up for)\b",
@@ -88,7 +94,10 @@ _IN_PASSING = any_of(
     r"^(?:my|our) (?:bad|pleasure|question|point|mistake|apolog|god|goodness|guess|code|error)",
     r"^(?:we|our)(?:'ll| will| can| should| need| must| all| gotta)\b",
     r"\b(?:you|your|maybe|perhaps|might|pretend|hypothetical\w*)\b(?<!thank you)|[?？]",
-    r"^(?:\S+ ){1,3}(?:it|that|this|them|too|so|one)\W*$",
+    r"^(?:\S+ ){1,3}(?:it|that|this|them|too|so|one)\W*$|^i (?:100%|will do my best)",
+    # Nothing before the pronoun says what it stands for.
+    r"^i\S* (?:(?!(?:an?|the|my|our|and|but|so|or|because|when|if)\b)(?-i:[a-z'])+ ){1,6}"
+    r"(?:it|them|him|'em)\b(?!'s| (?:\w+s|when|if|hard|easy|easier|difficult|important)\b)",
 )
 _LASTING = any_of(
     rf"^i(?:'m| am) {_ADVERBS}(?:an? (?!bit|little)|based in|from|new to|colou?r.?blind|on (?:mac"
@@ -115,14 +124,25 @@ _ASKS_ABOUT_THEM = re.compile(
     r"(?:and |so )?(?:what|where|which|who|when|how (?:old|many|long|often|far|much))"
     r"\b.*\byour?\b.*\?$"
 )
+_COURTESY = any_of(
+    r"^(?:thanks|thank you|oh|wow|ha(?:ha)+|lol|hm+|hey|hi|good question)\b(?:,? \w+)?\W*$"
+)
 _UNCHANGED = re.compile(
     r"(?i)\w+(?<!e)ed|agreed|can(?:not|'t)?|could(?:n't)?|will|won't|would(?:n't)?|must|should"
     r"|was(?:n't)?"
     r"|had(?:n't)?|did(?:n't)?|went|got|made|took|bought|grew|ran|met|began|became|built|came|chose"
     r"|drove|ate|fell|felt|found|gave|kept|left|lost|paid|put|quit|saw|sold|spent|taught|told|won"
     r"|wrote|broke|brought|caught|drew|flew|heard|held|hurt|led|rode|sang|sent|set|swam|tore|gotta"
+    r"|were|\d+"
 )
-_IRREGULAR = {"am": "is", "have": "has", "haven't": "hasn't", "don't": "doesn't", "dont": "doesn't"}
+_IRREGULAR = {
+    "wanna": "wants to",
+    "am": "is",
+    "have": "has",
+    "haven't": "hasn't",
+    "don't": "doesn't",
+    "dont": "doesn't",
+}
 _CONTRACTED = {"m": "is", "ve": "has", "d": "would", "ll": "will"}
 _SECOND_VERB = r"(?:am|have|work|live|love|like|hate|enjoy|play|speak|teach|study|own|drive|don't)"
 
@@ -145,7 +165,7 @@ def facts_about_oneself(said: list[str], *, only_lasting: bool) -> list[Fact]:
 
 def answer_about_oneself(asked: str, said: list[str]) -> list[Fact]:
     """ "Lisbon." is a fact when it answers "Where do you live?"."""
-    answer = said[0] if said else "?"
+    answer = next((it for it in said if not _COURTESY.match(it)), "?")
     is_bare = length_in_words(answer) <= 8 and not re.search(rf"(?i)\?|\b{_SELF}|not sure", answer)
     if is_bare and _ASKS_ABOUT_THEM.match(asked):
         return [("fact", f'Asked "{asked}", the user said: {answer}')]
