@@ -195,6 +195,26 @@ def test_a_cause_is_proposed_once_and_another_is_kept():
     assert [it.text for it in found] == [summary, other]
 
 
+@pytest.mark.parametrize(
+    ("answer", "facts"),
+    [
+        ("Thanks! Lisbon.", ['Asked "Where do you live?", the user said: Lisbon.']),
+        ("Thanks, Sam! I took it at the lake.", []),
+        (
+            "I've played chess since I was a kid.",
+            ["The user has played chess since they were a kid."],
+        ),
+        ("I sold my bike and my old tent.", ["The user sold their bike and their old tent."]),
+        (
+            "I teach art and my son plays bass.",
+            ["The user teaches art.", "The user's son plays bass."],
+        ),
+    ],
+)
+def test_a_chat_yields_no_courtesy_fragment_or_loose_pronoun(answer, facts):
+    assert settled("Hello.", "Where do you live?", answer) == facts
+
+
 def test_an_agent_does_not_reword_the_user():
     order = "Never call `weighParcel` from the checkout page."
     reply = "Root cause: the checkout page calls `weighParcel` on every key press."
@@ -379,6 +399,8 @@ def test_any_json_yields_only_what_it_says(tmp_path_factory, shape, name):
 def test_the_transcript_is_not_stored(cli, host, tmp_path):
     said = f"Small talk about marmalade. We decided to rotate {made_up_key()} every month."
     path = write_lines(tmp_path / "s.jsonl", claude_turn(said), claude_turn(DECISION))
+    preview = cli("observe", path, "--dry-run", as_json=False)
+    assert DECISION in preview and made_up_key() not in preview
     assert (cli("observe", path)["pending"], cli("observe", path)["unchanged"]) == (2, 2)
     stored = b"".join(file.read_bytes() for file in host.home.root.rglob("*") if file.is_file())
     assert b"Fridays" in stored

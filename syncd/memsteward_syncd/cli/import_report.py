@@ -14,6 +14,7 @@ from memsteward_syncd.home.errors import HostError
 from memsteward_syncd.host import Host
 
 _LISTED = 20
+_PREVIEW = 200
 _CHANGES = {
     "revised": "of these revise a memory",
     "retired": "of these retire a memory that is no longer current at its source",
@@ -81,6 +82,9 @@ def _render(report: Report, options: Options) -> None:
             say(f"{report.changes[change]:,} {meaning}.")
     if report.namespaces:
         say("Into " + ", ".join(f"{name} ({n:,})" for name, n in report.namespaces.items()) + ".")
+    for found in report.found:
+        text = " ".join(found.message.split())
+        say(f"  {found.place}: {text[:_PREVIEW]}{'…' * (len(text) > _PREVIEW)}")
     _list("Failed", report.failures)
     _list("Rejected", report.refused)
     _list("Held for review", report.held)

@@ -96,10 +96,13 @@ class Report:
     refused: list[Remark] = field(default_factory=list)
     # What waits although the operator approved in advance.
     held: list[Remark] = field(default_factory=list)
+    # What a dry run found in a conversation or a repository.
+    found: list[Remark] = field(default_factory=list)
     notices: dict[str, None] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
-        lists = {name: getattr(self, name) for name in ("failures", "skipped", "refused", "held")}
+        names = ("failures", "skipped", "refused", "held", "found")
+        lists = {name: getattr(self, name) for name in names}
         return {
             "read": self.counts.total(),
             **{outcome: self.counts[outcome] for outcome in OUTCOMES},

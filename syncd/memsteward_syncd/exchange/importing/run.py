@@ -83,6 +83,7 @@ class _Import:
         self._reconciler = reconciler(steward, feed, options.approve, self._report)
         # Vectors add findings for the reviewer, but change no count.
         self._embedder = None if options.dry_run else steward.embedder()
+        self._previews = options.dry_run and feed.via != "import"
         self._read = 0
         self._saw_everything = True
 
@@ -143,6 +144,8 @@ class _Import:
                     report.namespaces.update(filter(None, [entry.namespace]))
                     if item.notices and len(report.notices) < _NOTICE_LIMIT:
                         report.notices |= dict.fromkeys(item.notices)
+                    if self._previews and entry.submission and item.proposal:
+                        report.found.append(_remark(item.place, item.proposal.body))
                     yield entry
                 continue
             if item.key:
