@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -45,6 +46,9 @@ def serve(
     with ExitStack() as stack:
         # A port in use is reported before anything slow begins.
         listen(address.host, address.port).close()
+        # A request needs the interpreter a dozen times. While the gates are busy, each of these
+        # waits for one interval, by default 5 ms.
+        sys.setswitchinterval(0.0002)
         host = stack.enter_context(Host(home, hub=HubConnection(home, progress=progress)))
         stack.callback(_stop_embedded_hub, host)
         set_up(host)
