@@ -21,6 +21,7 @@ from memsteward_syncd.hub.embedded import EmbeddedHub
 from memsteward_syncd.operations import syncing
 from memsteward_syncd.operations.recovery import backups, doctor, takeover
 from tests.benchmarks.corpora import Synthetic
+from tests.benchmarks.timing import progress
 from tests.support.host import NAMESPACE, Loop
 from tests.support.search import OwnedDatabase
 
@@ -57,6 +58,8 @@ def record_calls(host):
 
 def add(host, count, words=30):
     for start in range(0, count, 500):
+        if start % 10_000 == 0:
+            progress(f"Adding memories, {start:,} of {count:,} done")
         texts = host.embedder.corpus.draw(min(500, count - start), words)[0]
         proposals = (Proposal(body=text, source="synthetic") for text in texts)
         batch = [Submission(NAMESPACE, it, "import", approve=True) for it in proposals]
@@ -90,6 +93,7 @@ def exercise(host, loop, calls, size):
             f"{held} memories: an idle sync makes {len(idle)} call(s), an edit sends {rows} row(s)"
         )
     add(host, 6, words=28_000)
+    progress("Proposing and searching")
     for text in host.embedder.corpus.draw(1_000)[0]:
         loop.submit(token, text)
         loop.found(token, text[:20])
