@@ -31,7 +31,7 @@ schema: $(INSTALLED_DEV)
 release-fixtures: $(INSTALLED_DEV)
 	$(BIN)/python tests/releases/make.py $(NAME)
 
-# One to two hours on two idle cores. NOTES is a folder of Markdown notes, LOCOMO is LoCoMo's JSON file.
+# About an hour on two cores. NOTES is a folder of Markdown notes, LOCOMO is LoCoMo's JSON file.
 # XQUAD is a folder with a file of XQuAD for each language.
 bench: $(INSTALLED_DEV)
 	$(BENCH).capture
