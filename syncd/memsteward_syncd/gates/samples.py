@@ -38,7 +38,8 @@ class Samples:
 
     @cached_property
     def is_page(self) -> bool:
-        return len(self.text) > PAGE or len(_HEADING.findall(self.text)) > 2
+        headings = (it for it in _HEADING.finditer(self.text) if not self.in_code(it.start()))
+        return len(self.text) > PAGE or len(list(headings)) > 2
 
     def in_code(self, place: int) -> bool:
         return _around(self._code, place) is not None

@@ -124,7 +124,7 @@ def is_value(
         return False
     if re.fullmatch(r"\w+-(?:[a-z]+ed|only|style|like|compatible|safe)", value):
         return False  # base64-encoded
-    if re.fullmatch(r"[A-Za-z]+ed!", value):
+    if check == "nearby" and re.fullmatch(r"[A-Za-z]+ed!", value):
         return False  # Password required!
     if check == "pin":
         return not book.part("counted").match(after)
