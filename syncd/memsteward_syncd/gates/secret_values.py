@@ -9,7 +9,7 @@ from memsteward_syncd.text.lexicon import lexicon, stem
 _TEMPLATE = re.compile(
     r"^(?:[<\[{(]|\$[{(]|#\{|%[({]|\$[A-Z_]+\d?(?:$|[\"'])|\$[a-z_]+$|%\w+%$|%s$|[:@][a-z_]+$)"
 )
-_MASK = re.compile(r"\*{3}|\.{3}|…|•|x{4}|X{4}|_{4}|#{4}|0{12}")
+_MASK = re.compile(r"\$\{\w+\}|\*{3}|\.{3}|…|•|x{4}|X{4}|_{4}|#{4}|0{12}")
 # It names the variable that holds the secret, or is Markdown or HTML.
 _REFERS = re.compile(
     r"(?<![A-Za-z\d])[A-Z][A-Z\d]{0,20}_(?:KEY|TOKEN|SECRET|PASSWORD|URL|ID)(?![A-Za-z\d])"

@@ -110,7 +110,7 @@ def _in_context(text: Folded) -> Iterator[Hit]:
 def _without_emphasis(value: str, start: int, text: str) -> str:
     """The stars of "**Password Hashing**: argon2" make no word a password."""
     near = text[max(0, start - 80) : start] + text[start + len(value) : start + len(value) + 80]
-    paired = "*" in near or value[:1] == value[-1:] == "*"
+    paired = "*" in near or value.endswith("**") or value[:1] == value[-1:] == "*"
     return value.strip("*").rstrip(":") if paired and value.strip("*") else value
 
 
@@ -118,9 +118,9 @@ def _is_stock(value: str, start: int, samples: Samples) -> bool:
     """What a manual writes where a password goes."""
     if not samples.in_code(start):
         return samples.is_page and value in rule_book("secrets").lists["stock_passwords"]
-    basic = decode_base64(value).strip().partition(":")[2]
+    basic = decode_base64(value).strip().split(":", 1)[-1]
     stock = rule_book("secrets").part("stock_password").fullmatch((basic or value).lower())
-    cut_short = samples.text.startswith("...", start + len(value))
+    cut_short = samples.text.startswith(("...", "…"), start + len(value))
     shown = samples.in_block_of_a_page(start) and is_wording(value)
     return bool(stock or cut_short or shown) or _is_a_shown_hash(start, samples)
 
