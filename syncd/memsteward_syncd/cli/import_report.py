@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import typer
 
 from memsteward_syncd.cli.operating import publish
-from memsteward_syncd.cli.output import emit, note, say
+from memsteward_syncd.cli.output import emit, note, preview, say
 from memsteward_syncd.exchange.importing.feed import OUTCOMES, Feed, Options, Remark, Report
 from memsteward_syncd.exchange.importing.run import Progress, import_and_push
 from memsteward_syncd.home.errors import HostError
@@ -83,8 +83,7 @@ def _render(report: Report, options: Options) -> None:
     if report.namespaces:
         say("Into " + ", ".join(f"{name} ({n:,})" for name, n in report.namespaces.items()) + ".")
     for found in report.found:
-        text = " ".join(found.message.split())
-        say(f"  {found.place}: {text[:_PREVIEW]}{'…' * (len(text) > _PREVIEW)}")
+        say(f"  {found.place}: {preview(found.message, _PREVIEW)}")
     _list("Failed", report.failures)
     _list("Rejected", report.refused)
     _list("Held for review", report.held)

@@ -77,3 +77,9 @@ def _jsonable(value: object) -> object:
     if isinstance(value, UUID | PurePath):
         return str(value)
     raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def preview(text: str, limit: int) -> str:
+    """The text on one line, with a mark if it was cut."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else f"{line[:limit]}…"

@@ -13,7 +13,7 @@ from memsteward_syncd.cli.agent_session import (
     TimeOption,
     agent_command,
 )
-from memsteward_syncd.cli.output import AGENT, note, say, table
+from memsteward_syncd.cli.output import AGENT, note, preview, say, table
 
 if TYPE_CHECKING:
     from memsteward.models import Context, Correction, Hit, Identity, Memory, Receipt, Related
@@ -208,7 +208,7 @@ def _describe_hit(rank: int, hit: "Hit") -> str:
     if passage and further:
         lines.append(f"Lines {passage.from_line}-{passage.to_line}: {text}")
     elif text != title:
-        lines.append(text if len(text) <= _PREVIEW else f"{text[:_PREVIEW]}…")
+        lines.append(preview(text, _PREVIEW))
     if hit.contested:
         lines.append("Contested: a correction or a conflicting statement awaits review.")
     return "\n   ".join([*lines, f"{hit.id}  {source}"])

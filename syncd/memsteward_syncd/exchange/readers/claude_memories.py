@@ -29,10 +29,11 @@ def _read(given: Input) -> Iterator[Item]:
         projects = account.get("project_memories") or {}
         if not isinstance(projects, dict):
             raise UnreadableError("project_memories: must be an object", value.line)
+        convert = within(given, build_record, account)
         for project, summary in {None: account.get("conversations_memory"), **projects}.items():
             for values in _paragraphs(summary):
                 values |= {"source": f"Claude {given.name}", "namespace": project}
-                yield attempt(within(given, build_record, account), values.copy, place)
+                yield attempt(convert, values.copy, place)
 
 
 def _detect(given: Input) -> bool:

@@ -37,9 +37,10 @@ def _read(given: Input) -> Iterator[Item]:
         except UnreadableError as error:
             yield Failure(Place(given.name, error.line or value.line), str(error))
             continue
+        convert = within(given, build_record, row)
         for statement in statements:
             values = statement | {"id": statement["body"], "source": f"MCP memory {given.name}"}
-            yield attempt(within(given, build_record, row), values.copy, place)
+            yield attempt(convert, values.copy, place)
 
 
 def _detect(given: Input) -> bool:
