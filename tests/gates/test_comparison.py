@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,6 +46,21 @@ def test_held_out_cases_come_out_right(judge, label, least):
 )
 def test_plain_cases_with_the_model(old, new, expected):
     assert [*gates_paired([f"{old} || {new}"], default_embedder())[0]] == expected
+
+
+def test_a_contradiction_is_named_among_other_sentences():
+    chance = random.Random(1)
+    filler = [it for it in cases("tuning", "ordinary")[:900] if it.endswith(".") and it.isascii()]
+
+    def padded(pair):
+        old, new = pair.split(" || ")
+        sentences = chance.sample(filler, 3)
+        sentences.insert(chance.randrange(4), new)
+        return f"{old} || {' '.join(sentences)}"
+
+    pairs = [padded(it) for it in cases("held_out", "conflict") if it.isascii()][:120]
+    found = gates_paired(pairs, default_embedder())
+    assert sum("conflict" in gates for gates in found) / len(found) >= 0.85
 
 
 def test_a_model_that_finds_everything_alike_is_read_from_its_baseline():
